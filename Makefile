@@ -1,0 +1,41 @@
+PYTHON ?= python3
+DATA ?= ../shared/data
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: serve test lint test-system openapi pretrained
+
+serve: .venv/serve.stamp
+	$(BIN)/gapcast serve $(ARGS)
+
+test: lint
+	$(BIN)/pytest -q
+
+lint: .venv/test.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+# import-linter reads one folder, so it gets the package as it is installed.
+	rm -rf .venv/layout && mkdir .venv/layout && cp -R gapcast .venv/layout && cp -R models service training .venv/layout/gapcast
+	cd .venv/layout && ../bin/lint-imports --config ../../pyproject.toml --no-cache
+
+test-system: .venv/test.stamp
+	$(BIN)/pytest -q -m system
+
+openapi: .venv/test.stamp
+	$(BIN)/python -c 'import yaml; from gapcast.service.server import worker_app; \
+		print(yaml.safe_dump(worker_app().openapi(), sort_keys=False, allow_unicode=True), end="")' > openapi.yaml
+
+pretrained: .venv/test.stamp
+	PATH="$(abspath $(BIN)):$$PATH" sh models/pretrained/rebuild.sh $(DATA)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/serve.stamp: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
+	touch $@
+
+.venv/test.stamp: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[train,test]'
+	touch $@ .venv/serve.stamp
