@@ -1,0 +1,1 @@
+"""The networks, in torch. Importing this package alone does not import torch."""

@@ -1,0 +1,81 @@
+"""What UASA is told about each cell: how its channel behaves around it, with the cell itself left out."""
+
+from typing import NamedTuple
+
+import torch
+from jaxtyping import Bool, Float
+from torch import Tensor, nn
+
+from gapcast.data.scaling import CLIP
+from gapcast.models.layers import neighbours
+
+_MEMORIES = (2.0, 6.0, 40.0)  # steps over which each local mean fades
+_PRIOR_READINGS = 8  # how many readings the training data's roughness counts for
+
+
+class Cells(NamedTuple):
+    interpolation: Float[Tensor, "batch channel step"]
+    """The straight line between the previous and the next reading."""
+    unit: Float[Tensor, "batch channel 1"]
+    """How far this window's readings typically are from that line."""
+    offsets: Float[Tensor, "batch channel offset step"]
+    """Other guesses at the cell, less the interpolation, in that unit."""
+    features: Float[Tensor, "batch channel feature step"]
+
+
+class CellFeatures(nn.Module):
+    roughness: Tensor
+
+    def __init__(self, channels: int, periods: tuple[int, ...]) -> None:
+        super().__init__()
+        self.periods = periods
+        self.offset_count = 2 + len(_MEMORIES) + len(periods)
+        self.feature_count = self.offset_count + 6
+        self.register_buffer("roughness", torch.ones(channels, 1))
+
+    def forward(self, values: Float[Tensor, "batch channel step"], mask: Bool[Tensor, "batch channel step"]) -> Cells:
+        seen = mask.to(values.dtype)
+        values = values.clamp(-CLIP, CLIP) * seen
+        steps = torch.arange(values.shape[-1], device=values.device, dtype=values.dtype)
+        before, after = neighbours(mask)
+        near_before = (before >= 0) / (steps - before).abs().clamp(min=1)
+        near_after = (after >= 0) / (after - steps).abs().clamp(min=1)
+        nearness = near_before + near_after
+        any_reading = nearness.sign()
+        share_after = near_after / nearness.clamp(min=1e-6)
+        # With one neighbour, both ends of the line are that reading.
+        last = torch.maximum(before, after).clamp(min=0)
+        first = torch.where(before >= 0, before, last)
+
+        def across_gap(line: Tensor) -> tuple[Tensor, Tensor]:
+            start = line.gather(-1, first)
+            rise = line.gather(-1, last) - start
+            return (start + share_after * rise) * any_reading, rise
+
+        interpolation, slope = across_gap(values)
+        own = (values - interpolation) * seen
+        paired = seen * any_reading
+        # One gain for all channels, so that a relation between two of them holds in every window.
+        total = (own.abs() * paired / self.roughness).sum((1, 2), keepdim=True)
+        gain = (total + _PRIOR_READINGS) / (paired.sum((1, 2), keepdim=True) + _PRIOR_READINGS)
+        unit = gain * self.roughness
+
+        both = torch.stack([values, seen])
+
+        def mean(kernel: Tensor) -> Tensor:
+            total, weight = (both @ kernel).unbind()
+            return (total + 1e-4 * interpolation) / (weight + 1e-4)
+
+        lag = (steps[:, None] - steps).abs()
+        others = lag.sign()
+        offsets = [own, slope]
+        offsets += [mean((-lag / memory).clamp(min=-30).exp() * others) - interpolation for memory in _MEMORIES]
+        for period in self.periods:
+            # How the same phase of other cycles departs from its own line across the same gap.
+            profile = mean((lag % period == 0) * others / (1 + lag / (2 * period)))
+            offsets.append(profile - across_gap(profile)[0])
+        relative = torch.stack(offsets, dim=2) / unit[..., None]
+        rough = gain.log().expand_as(values)
+        context = torch.stack([interpolation, seen, near_before, near_after, any_reading, rough], dim=2)
+        squashed = relative * (4 + relative.abs()).rsqrt()
+        return Cells(interpolation, unit, relative, torch.cat([squashed, context], dim=2))

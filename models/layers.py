@@ -1,0 +1,54 @@
+"""What both networks are built from. Time is the last axis throughout, which CPUs vectorise best."""
+
+from typing import NamedTuple
+
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor
+
+MASKED = -1e4
+"""Stands for -∞ in attention. It is finite in half precision, so a wholly masked row stays a number."""
+
+
+class Neighbours(NamedTuple):
+    """The nearest marked step strictly before and after each step; -1 where there is none."""
+
+    before: Int[Tensor, "*batch step"]
+    after: Int[Tensor, "*batch step"]
+
+
+class Forecast(NamedTuple):
+    """The median, the distances to the 5% and 95% quantiles, and the logit that a reading arrives."""
+
+    value: Float[Tensor, "batch horizon channel"]
+    below: Float[Tensor, "batch horizon channel"]
+    above: Float[Tensor, "batch horizon channel"]
+    existence: Float[Tensor, "batch horizon channel"]
+
+
+def neighbours(marked: Bool[Tensor, "*batch step"]) -> Neighbours:
+    """Lists the marked steps by rank and looks each rank's neighbours up, since `cummax` does not export."""
+    ones = marked.long()
+    rank = ones.cumsum(-1)
+    steps = torch.arange(1, marked.shape[-1] + 1, device=marked.device)
+    # Unmarked steps all write 0 to slot 0, which therefore means "none", as do the unused slots.
+    listed = torch.nn.functional.pad(torch.zeros_like(rank), (0, 2)).scatter(-1, rank * ones, steps * ones) - 1
+    return Neighbours(listed.gather(-1, rank - ones), listed.gather(-1, rank + 1))
+
+
+def fold(line: Float[Tensor, "*batch step"], size: int) -> Float[Tensor, "*batch row size"]:
+    """Rows of `size` steps, the last of which ends on the last step. The first is padded with zeros."""
+    return torch.unflatten(torch.nn.functional.pad(line, (-line.shape[-1] % size, 0)), -1, (-1, size))
+
+
+def weighted_mean(values: Float[Tensor, "..."], weights: Float[Tensor, "..."], dim: int = -1) -> Float[Tensor, "..."]:
+    """Keeps the dimension, and is 0 where all weights are."""
+    return (values * weights).sum(dim, keepdim=True) / weights.sum(dim, keepdim=True).clamp(min=1e-6)
+
+
+def attention_weights(
+    query: Float[Tensor, "*batch token width"],
+    key: Float[Tensor, "*batch token width"],
+    bias: Float[Tensor, "*#batch #token token"],
+) -> Float[Tensor, "*batch token token"]:
+    return torch.softmax(query * query.shape[-1] ** -0.5 @ key.transpose(-1, -2) + bias, dim=-1)

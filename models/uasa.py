@@ -1,0 +1,296 @@
+"""UASA, the Uncertainty-Aware Self-Attention model: imputes, then classifies or forecasts from the result.
+
+Equation numbers are the paper's; docs/models.md lists where this departs from it.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import torch
+from jaxtyping import Bool, Float
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from gapcast.data.scaling import CLIP
+from gapcast.models.features import CellFeatures
+from gapcast.models.layers import MASKED, Forecast, attention_weights, weighted_mean
+from gapcast.models.seasonal import SeasonalPrior, restore, standardise
+
+Values = Float[Tensor, "batch step channel"]
+Mask = Bool[Tensor, "batch step channel"]
+Hidden = Bool[Tensor, "batch passes step channel"]
+Present = Bool[Tensor, "batch step"]
+Tokens = Float[Tensor, "batch channel width step"]
+Flags = Float[Tensor, "batch #channel 1 step"]
+
+
+@dataclass(frozen=True)
+class UasaConfig:
+    channels: int
+    window: int
+    periods: tuple[int, ...] = ()
+    classes: int = 0
+    horizon: int = 0
+    layout: Literal["dense", "axial", "joint"] = "dense"
+    width: int = 4
+    mixing: int = 192
+    layers: int = 4
+    attention_layers: int = 1
+    span: int = 16
+    """Attention along time stays within blocks of this many steps. A graph's length is a multiple of it."""
+    memory: int = 64
+    dropout: float = 0.0
+    head_dropout: float = 0.3
+    # The paper's ablations.
+    heads: int = 1
+    pmd: bool = True
+    uncertainty_map: bool = True
+    end_to_end: bool = True
+
+    def __post_init__(self) -> None:
+        if self.width % self.heads:
+            raise ValueError(f"width {self.width} is not a multiple of {self.heads} heads")
+
+
+class Imputation(NamedTuple):
+    value: Values
+    """X̂, from the clean pass, for observed cells too."""
+    scale: Values
+    """The size of the error to expect."""
+    uncertainty: Values
+    """The root of Eq. 8; with no masked pass, the distilled map."""
+    distilled: Values
+    surprise: Values
+    """An observed cell's error in the passes that hide it, over the error expected there."""
+
+
+class Classification(NamedTuple):
+    logits: Float[Tensor, "batch classes"]
+
+
+class ChannelLinear(nn.Module):
+    """A linear map of its own for each channel, whose bias is the channel's embedding."""
+
+    def __init__(self, channels: int, inputs: int, outputs: int, gain: float = 1.0) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(gain * torch.randn(channels, outputs, inputs) * inputs**-0.5)
+        self.bias = nn.Parameter(torch.zeros(channels, outputs, 1))
+
+    def forward(self, tokens: Tokens) -> Tokens:
+        return self.weight @ tokens + self.bias
+
+
+class PmdAttention(nn.Module):
+    """Multi-head attention in which a missing cell does not attend to itself (Eq. 2–4)."""
+
+    def __init__(self, config: UasaConfig) -> None:
+        super().__init__()
+        self.heads, self.pmd = config.heads, config.pmd
+        self.query, self.key, self.content, self.out = (
+            nn.Linear(config.width, config.width, bias=False) for _ in range(4)
+        )
+
+    def forward(
+        self,
+        tokens: Float[Tensor, "group token width"],
+        missing: Float[Tensor, "group token"],
+        padding: Float[Tensor, "group token"],
+    ) -> Float[Tensor, "group token width"]:
+        query, key, content = (
+            project(tokens).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+            for project in (self.query, self.key, self.content)
+        )
+        bias = (2 * MASKED * padding)[:, None]  # padding stays out even where the diagonal is masked
+        if self.pmd:
+            bias = bias + missing[:, None] * (MASKED * torch.eye(tokens.shape[1], device=tokens.device))  # Eq. 3
+        attended = attention_weights(query, key, bias[:, None]) @ content  # Eq. 2
+        mixed: Tensor = self.out(attended.transpose(1, 2).flatten(2))  # Eq. 4
+        return mixed
+
+
+class CellAttention(nn.Module):
+    """PMD attention among the cells of one channel, of one step, or of the whole window."""
+
+    def __init__(self, config: UasaConfig, among: Literal["steps", "channels", "cells"]) -> None:
+        super().__init__()
+        self.among, self.span = among, config.span
+        self.attention = PmdAttention(config)
+
+    def forward(self, tokens: Tokens, missing: Flags, present: Flags) -> Tokens:
+        _, channels, width, steps = tokens.shape
+        order = (0, 3, 1, 2) if self.among == "channels" else (0, 1, 3, 2)
+        size = {"steps": self.span, "channels": channels, "cells": channels * steps}[self.among]
+        inputs = [each.permute(order) for each in (tokens, missing, (1 - present).expand_as(missing))]
+        attended: Tensor = self.attention(
+            inputs[0].reshape(-1, size, width), *(each.reshape(-1, size) for each in inputs[1:])
+        )
+        return tokens + attended.view(inputs[0].shape).permute([order.index(axis) for axis in range(4)])
+
+
+class FeedForward(nn.Module):
+    """Eq. 6's feed-forward layer, over 5 steps. In the dense layout it spans all of a step's channels."""
+
+    def __init__(self, config: UasaConfig) -> None:
+        super().__init__()
+        self.dense = config.layout == "dense"
+        inputs = config.width * config.channels if self.dense else config.width
+        hidden = config.mixing if self.dense else 4 * config.width
+        # Two-dimensional with one row, since ONNX Runtime has fast kernels for no other convolution.
+        self.expand = nn.Conv2d(inputs, hidden, 1, bias=False)
+        self.smooth = nn.Conv2d(hidden, hidden, (1, 5), padding=(0, 2), groups=hidden)
+        self.dropout = nn.Dropout2d(config.dropout)
+        self.shrink = nn.Conv2d(hidden, inputs, 1)
+
+    def forward(self, tokens: Tokens, missing: Flags, present: Flags) -> Tokens:
+        if self.dense:
+            lines, real = tokens.flatten(1, 2), present[:, 0]
+        else:
+            lines, real = tokens.flatten(0, 1), present.expand_as(missing).flatten(0, 1)
+        gain = real * ((lines * lines).mean(1, keepdim=True) + 1e-3).rsqrt()
+        hidden = self.expand((lines * gain)[:, :, None])
+        change: Tensor = self.shrink(self.dropout(F.gelu(hidden + self.smooth(hidden))))
+        return tokens + change.reshape(tokens.shape)
+
+
+class Upstream(nn.Module):
+    """One pass: a token a cell, from its features to its value, error scale and distilled uncertainty."""
+
+    def __init__(self, config: UasaConfig) -> None:
+        super().__init__()
+        self.features = CellFeatures(config.channels, config.periods)
+        features, offsets = self.features.feature_count, self.features.offset_count
+        self.embed = ChannelLinear(config.channels, features, config.width)
+        self.position = nn.Parameter(torch.zeros(config.width, config.window + config.span))
+        self.layers = nn.ModuleList()
+        for layer in range(config.layers):
+            if 0 <= (layer - 1) % config.layers < config.attention_layers:
+                self.layers.append(CellAttention(config, "cells" if config.layout == "joint" else "steps"))
+                if config.layout == "axial":
+                    self.layers.append(CellAttention(config, "channels"))
+            self.layers.append(FeedForward(config))
+        self.out = ChannelLinear(config.channels, config.width + features, 3 + offsets, gain=0)
+
+    def forward(self, values: Values, mask: Mask, present: Present) -> Float[Tensor, "batch 3 step channel"]:
+        observed = mask.transpose(1, 2).contiguous()
+        cells = self.features(values.transpose(1, 2).contiguous(), observed)
+        tokens = self.embed(cells.features) + self.position[:, : values.shape[1]]  # Eq. 5
+        missing, real = (~observed)[:, :, None].to(values.dtype), present[:, None, None].to(values.dtype)
+        for layer in self.layers:  # Eq. 6
+            tokens = layer(tokens, missing, real)
+        out = self.out(torch.cat([tokens, cells.features], dim=2))  # Eq. 7, as a correction to the line
+        shift, log_sizes, gates = out.split([1, 2, self.features.offset_count], dim=2)
+        value = cells.interpolation + cells.unit * (shift[:, :, 0] + (gates * cells.offsets).sum(2))
+        sizes = cells.unit[..., None] * log_sizes.clamp(-7, 7).exp()
+        return torch.cat([value[:, :, None], sizes], dim=2).permute(0, 2, 3, 1)
+
+
+class Imputer(nn.Module):
+    """The clean pass and the K masked passes. `hidden` has K + 1 rows, of which the first hides nothing."""
+
+    def __init__(self, config: UasaConfig) -> None:
+        super().__init__()
+        self.upstream = Upstream(config)
+
+    def forward(self, values: Values, mask: Mask, present: Present, hidden: Hidden) -> Imputation:
+        if self.training and hidden.shape[1] > 1:
+            with torch.no_grad():
+                masked = self._passes(values, mask, present, hidden[:, 1:])
+            passes = torch.cat([self._passes(values, mask, present, hidden[:, :1]), masked], dim=1)
+        else:
+            passes = self._passes(values, mask, present, hidden)
+        value, scale, distilled = passes[:, 0].unbind(1)
+
+        draws, draw_scales = passes.detach()[:, :, 0], passes.detach()[:, :, 1]
+        is_masked = torch.arange(hidden.shape[1], device=values.device).sign().to(values.dtype).view(1, -1, 1, 1)
+        variance = weighted_mean((draws - weighted_mean(draws, is_masked, 1)).square(), is_masked, 1)  # Eq. 8
+        uncertainty = torch.where(is_masked.sum() > 0, variance[:, 0].sqrt(), distilled.detach()) * ~mask
+        surprise = weighted_mean((draws - values[:, None]).abs() / draw_scales, hidden.to(values.dtype), 1)
+        return Imputation(value, scale, uncertainty, distilled, surprise[:, 0])
+
+    def _passes(
+        self, values: Values, mask: Mask, present: Present, hidden: Hidden
+    ) -> Float[Tensor, "batch passes 3 step channel"]:
+        visible = mask[:, None] & ~hidden
+        repeated = values[:, None].expand_as(visible).flatten(0, 1)
+        real = present[:, None].expand(-1, hidden.shape[1], -1).flatten(0, 1)
+        passes: Tensor = self.upstream(repeated, visible.flatten(0, 1), real)
+        return passes.reshape(hidden.shape[0], hidden.shape[1], 3, hidden.shape[2], hidden.shape[3])
+
+
+class Downstream(nn.Module):
+    """The LSTM over the filled series and its uncertainty (Eq. 9), summed up over the window."""
+
+    def __init__(self, config: UasaConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.embed = nn.Linear(4 * config.channels, config.memory)
+        self.lstm = nn.LSTM(config.memory, config.memory, batch_first=True)
+        self.dropout = nn.Dropout(config.head_dropout)
+        self.size = 4 * config.memory
+
+    def forward(
+        self, values: Values, mask: Mask, present: Present, imputation: Imputation
+    ) -> Float[Tensor, "batch summary"]:
+        estimate = imputation.value if self.config.end_to_end else imputation.value.detach()
+        filled = torch.where(mask, values.clamp(-CLIP, CLIP), estimate)
+        change = filled - torch.cat([filled[:, :1], filled[:, :-1]], dim=1)
+        uncertainty = imputation.uncertainty * float(self.config.uncertainty_map)
+        real = present[..., None].to(values.dtype)
+        inputs = torch.cat([2 * filled, 2 * change, uncertainty, mask.to(values.dtype)], dim=-1) * real
+        steps = F.gelu(self.embed(inputs))
+        states, _ = self.lstm(self.dropout(steps))
+        last = real * (real.cumsum(1) == real.sum(1, keepdim=True))
+        peaks = (steps + MASKED * (1 - real)).amax(1, keepdim=True)
+        pooled = [
+            weighted_mean(states, last, 1),
+            weighted_mean(states, real, 1),
+            weighted_mean(steps, real, 1),
+        ]
+        summary: Tensor = self.dropout(torch.cat([*pooled, peaks], dim=-1)[:, 0])
+        return summary
+
+
+class Classifier(nn.Module):
+    def __init__(self, config: UasaConfig) -> None:
+        super().__init__()
+        self.imputer, self.downstream = Imputer(config), Downstream(config)
+        self.out = nn.Linear(self.downstream.size, config.classes)
+
+    def forward(self, values: Values, mask: Mask, present: Present, hidden: Hidden) -> Classification:
+        return self.predict(values, mask, present, self.imputer(values, mask, present, hidden))
+
+    def predict(self, values: Values, mask: Mask, present: Present, imputation: Imputation) -> Classification:
+        return Classification(self.out(self.downstream(values, mask, present, imputation)))  # Eq. 10
+
+
+class Forecaster(nn.Module):
+    def __init__(self, config: UasaConfig) -> None:
+        super().__init__()
+        self.imputer, self.downstream = Imputer(config), Downstream(config)
+        self.prior = SeasonalPrior(config.channels, config.horizon, config.periods, config.memory)
+        self.out = nn.Linear(self.downstream.size, 2 * config.channels * config.horizon, bias=False)
+        nn.init.zeros_(self.out.weight)
+
+    def forward(
+        self,
+        values: Values,
+        mask: Mask,
+        present: Present,
+        hidden: Hidden,
+        calendar: Float[Tensor, "batch horizon calendar"],
+    ) -> Forecast:
+        return self.predict(values, mask, present, self.imputer(values, mask, present, hidden), calendar)
+
+    def predict(
+        self,
+        values: Values,
+        mask: Mask,
+        present: Present,
+        imputation: Imputation,
+        calendar: Float[Tensor, "batch horizon calendar"],
+    ) -> Forecast:
+        history = standardise(values, mask, present)
+        prior = self.prior(history, calendar)
+        out = self.out(self.downstream(values, mask, present, imputation)) * self.downstream.size**-0.5
+        value, existence = out.unflatten(-1, (2, values.shape[2], -1)).unbind(1)
+        return restore(history, prior, value, prior.existence + existence)
