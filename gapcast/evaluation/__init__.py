@@ -1,0 +1,1 @@
+"""Scores a model beside simple baselines, through the predictor that serves it."""

@@ -1,0 +1,54 @@
+"""Whether intervals cover what they claim, overall and in groups."""
+
+import numpy as np
+from pydantic import BaseModel
+
+from gapcast.data.arrays import Ints
+from gapcast.evaluation.metrics import interval_score
+from gapcast.evaluation.scores import units
+from gapcast.evaluation.trials import Estimates, Forecasts, select
+from gapcast.inference.manifest import Manifest, Score
+
+_REACHES = ("1", "2", "3-4", "5-8", "9-16", "17-32", "33-64", "65+", "whole channel")
+
+
+class Group(BaseModel):
+    cells: int
+    covered: float
+
+
+class Coverage(BaseModel):
+    level: float
+    overall: Group
+    groups: dict[str, dict[str, Group]]
+    """By channel, and by gap length or horizon."""
+    interval_score: Score
+    """Against the band of one width a channel that covers exactly `level` of these very cells."""
+
+
+def measure_coverage(cells: Estimates, manifest: Manifest, level: float) -> Coverage | None:
+    cells = select(cells, ~np.isnan(cells.truth))
+    if not len(cells.truth):
+        return None
+    covered = (cells.lower <= cells.truth) & (cells.truth <= cells.upper)
+
+    def by(group: Ints, names: list[str] | tuple[str, ...]) -> dict[str, Group]:
+        counts, hits = np.bincount(group), np.bincount(group, covered)
+        return {
+            names[each]: Group(cells=counts[each], covered=hits[each] / counts[each]) for each in np.flatnonzero(counts)
+        }
+
+    errors, half = np.abs(cells.truth - cells.value), np.zeros(len(covered))
+    for channel in np.unique(cells.channel):
+        half[cells.channel == channel] = np.quantile(errors[cells.channel == channel], level)
+    ours, constant = (
+        np.mean(interval_score(cells.truth, lower, upper, level) / units(manifest)[cells.channel])
+        for lower, upper in ((cells.lower, cells.upper), (cells.value - half, cells.value + half))
+    )
+    reach = "horizon" if isinstance(cells, Forecasts) else "gap length"
+    return Coverage(
+        level=level,
+        overall=Group(cells=len(covered), covered=covered.mean()),
+        groups={"channel": by(cells.channel, manifest.channel_names), reach: by(cells.reach, _REACHES)},
+        interval_score=Score(model=float(ours), baseline=float(constant)),
+    )

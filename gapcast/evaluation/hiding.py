@@ -1,0 +1,33 @@
+"""Takes known cells away, in the shapes that real gaps have."""
+
+import numpy as np
+
+from gapcast.data.arrays import Bools
+
+
+def hide_evenly(mask: Bools, rate: float, run: int, rng: np.random.Generator) -> Bools:
+    """That share of the observed cells, singly or in runs of that many steps."""
+    steps, channels = mask.shape
+    blocks = rng.random((steps // run + 2, channels)) < rate
+    return mask & np.take_along_axis(blocks, (np.arange(steps)[:, None] + rng.integers(run, size=channels)) // run, 0)
+
+
+def hide_mixed(mask: Bools, rng: np.random.Generator) -> Bools:
+    """Per window: single cells, runs, whole-step outages, now and then a channel; mostly few, at times most."""
+    count, steps, channels = mask.shape
+    shape = (count, 1, 1)
+    heavy = rng.random(shape) < 0.2
+    rate = np.where(heavy, rng.uniform(0.3, 0.92, shape), rng.uniform(0.05, 0.3, shape))
+    kind = rng.choice(3, shape, p=[0.55, 0.3, 0.15])
+    run = np.exp(rng.uniform(np.log(1.5), np.log(max(steps / 2, 2)), shape) * rng.uniform(0.6, 1, shape))
+
+    # A new stretch starts with probability 1 / run, and each stretch is hidden or not as a whole.
+    starts = rng.random(mask.shape, np.float32) * run < 1
+    stretch = np.maximum.accumulate(np.where(starts, np.arange(steps)[:, None], 0), axis=1)
+    draws = rng.random(mask.shape, np.float32)
+    runs = np.take_along_axis(draws, stretch, axis=1) < rate
+    singles = rng.random(mask.shape, np.float32) < np.where(kind == 0, rate, 0.03)
+    hidden: Bools = singles | (runs & (kind == 1)) | (runs[..., :1] & (kind == 2))
+    if channels > 1:
+        hidden |= (rng.random(shape) < 0.1) & (rng.random((count, 1, channels)) < 0.15)
+    return mask & hidden

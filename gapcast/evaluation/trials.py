@@ -1,0 +1,132 @@
+"""Asks a predictor questions whose answers are known, and collects what it said beside the truth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import TypeVar
+
+import numpy as np
+
+from gapcast.data.arrays import Bools, Floats, Ints
+from gapcast.data.series import Series, measure_gaps
+from gapcast.errors import InputError
+from gapcast.evaluation.baselines import interpolate, seasonal_forecast
+from gapcast.inference.predictor import Predictor
+from gapcast.inference.query import Options, Query, SeriesAnswer
+from gapcast.inference.view import REACHES, match_channels, reach
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """One entry for each cell whose truth is known, in the user's units."""
+
+    truth: Floats
+    value: Floats
+    lower: Floats
+    upper: Floats
+    baseline: Floats
+    channel: Ints
+    """An index into the model's channels."""
+    reach: Ints
+
+
+@dataclass(frozen=True)
+class Imputed(Estimates):
+    uncertainty: Floats
+
+
+@dataclass(frozen=True)
+class Forecasts(Estimates):
+    """Also has the cells where no reading arrived; their truth is NaN."""
+
+    existence: Floats
+    baseline_existence: Floats
+    missingness: Floats
+    """The share of the cell's channel that is missing in its series."""
+
+
+@dataclass(frozen=True)
+class Labelled:
+    truth: Ints
+    probabilities: Floats
+
+
+Cells = TypeVar("Cells", bound=Estimates)
+
+
+def select(cells: Cells, chosen: Bools) -> Cells:
+    return type(cells)(*(getattr(cells, field.name)[chosen] for field in fields(cells)))
+
+
+def combine(parts: Sequence[Cells]) -> Cells:
+    return type(parts[0])(
+        *(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(parts[0]))
+    )
+
+
+class Trials:
+    def __init__(self, predictor: Predictor, channels: list[str] | None = None) -> None:
+        self.predictor, self.manifest, self._channels = predictor, predictor.manifest, channels
+        self._columns = np.array(match_channels(self.manifest.channel_names, channels or self.manifest.channel_names))
+        self._medians = self.manifest.scaler.center[self._columns]
+
+    def impute(self, series: Sequence[Series], hidden: Sequence[Bools], options: Options) -> Imputed:
+        """Hides those cells and asks for them."""
+        shown = [each.hide(cells) for each, cells in zip(series, hidden, strict=True)]
+        found = []
+        answers = self.predictor.answer(Query("impute", shown, self._channels, options)).series
+        for whole, cells, answer in zip(series, hidden, answers, strict=True):
+            if filled := answer.filled:
+                rows = np.where(filled.mask.any(axis=0), reach(measure_gaps(filled.mask).length), REACHES - 1)
+                baseline = interpolate(answer.series.values, self._medians)
+                channel = np.broadcast_to(self._columns, cells.shape)
+                every = (whole.values, filled.values, filled.lower, filled.upper, baseline, channel, rows)
+                found.append([field[cells] for field in (*every, filled.uncertainty)])
+        return Imputed(*map(np.concatenate, zip(*found, strict=True)))
+
+    def forecast(self, series: Sequence[Series], origins: Sequence[tuple[int, int]], options: Options) -> Forecasts:
+        """Each origin is a series' index and the first step to forecast; all before it is history."""
+        window, period = self.manifest.window, (self.manifest.periods or (1,))[0]
+        histories = [series[index].cut(max(step - window, 0), step) for index, step in origins]
+        missingness = [1 - each.mask.mean(axis=0) for each in series]
+        found = []
+        for (index, step), answer in zip(
+            origins, self._ask(Query("forecast", histories, self._channels, options)), strict=True
+        ):
+            if future := answer.future:
+                truth = series[index].values[step : step + len(future.values)]
+                value, existence = seasonal_forecast(answer.series.values, period, len(truth), self._medians)
+                rows = reach(np.arange(1, len(truth) + 1))[:, None]
+                every = [truth, future.values, future.lower, future.upper, value, self._columns[None], rows]
+                every += [future.existence, existence, missingness[index][None]]
+                found.append([np.broadcast_to(field[: len(truth)], truth.shape).ravel() for field in every])
+        if not found:
+            raise InputError("no forecast can be scored: no origin has readings before it")
+        return Forecasts(*map(np.concatenate, zip(*found, strict=True)))
+
+    def classify(self, series: Sequence[Series], options: Options) -> Labelled:
+        """Scores each series' last window where it has one label, and every window where it has many."""
+        truth, probabilities = [], []
+        for answer in self._ask(Query("classify", list(series), self._channels, options)):
+            if answer.classified and answer.series.labels is not None:
+                labels = answer.series.labels[answer.classified.ends]
+                truth.append(labels[labels >= 0])
+                probabilities.append(answer.classified.probabilities[labels >= 0])
+        if not sum(map(len, truth)):
+            raise InputError("no window has both a label and a reading")
+        return Labelled(np.concatenate(truth), np.concatenate(probabilities))
+
+    def _ask(self, query: Query) -> list[SeriesAnswer]:
+        return [answer for piece in self.predictor.stream(query, []) for answer in piece]
+
+
+def rolling_origins(series: Sequence[Series], firsts: Sequence[int], horizon: int, most: int) -> list[tuple[int, int]]:
+    """Up to `most` origins from each series' step `first` on, spread evenly and over every phase of a season."""
+    every = [
+        (index, step)
+        for index, (each, first) in enumerate(zip(series, firsts, strict=True))
+        for step in range(max(first, 1), min(max(len(each) - horizon, first, 1) + 1, len(each)))
+    ]
+    if len(every) <= most:
+        return every
+    # Multiples of the golden ratio spread out without falling into step with any period.
+    return [every[pick] for pick in np.sort((np.arange(most) * 0.6180339887 % 1 * len(every)).astype(int))]

@@ -1,0 +1,1 @@
+"""From a bundle and a query to an answer."""

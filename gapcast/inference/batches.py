@@ -1,0 +1,61 @@
+"""Windows on their way to an engine: packed together, cut into calls, and handed back to their owners."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gapcast.inference.engine import Arrays
+from gapcast.inference.manifest import Task
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Windows of one length, for one graph, with one number of passes."""
+
+    task: Task
+    passes: int
+    inputs: Arrays
+
+    def __len__(self) -> int:
+        return len(self.inputs["values"])
+
+    @property
+    def kind(self) -> tuple[Task, int, int]:
+        """Batches of one kind can be joined."""
+        return self.task, self.passes, self.inputs["values"].shape[1]
+
+    @property
+    def work(self) -> int:
+        """Cells × passes, padding included."""
+        return self.inputs["values"].size * (1 + self.passes)
+
+    def chunks(self, work: int) -> list["Batch"]:
+        """Pieces of at most that much work, or else of one window."""
+        size = max(1, work * len(self) // self.work)
+        if size >= len(self):
+            return [self]
+        starts = range(0, len(self), size)
+        return [Batch(self.task, self.passes, rows(self.inputs, start, start + size)) for start in starts]
+
+
+def rows(arrays: Arrays, start: int, stop: int) -> Arrays:
+    return {name: array[start:stop] for name, array in arrays.items()}
+
+
+def concatenate(parts: Sequence[Arrays]) -> Arrays:
+    if len(parts) == 1:
+        return parts[0]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def join(batches: Sequence[Batch]) -> Batch:
+    return Batch(batches[0].task, batches[0].passes, concatenate([batch.inputs for batch in batches]))
+
+
+def share_out(outputs: Arrays, batches: Sequence[Batch]) -> Iterator[Arrays]:
+    """The inverse of `join`, on the engine's outputs."""
+    start = 0
+    for batch in batches:
+        yield rows(outputs, start, start + len(batch))
+        start += len(batch)

@@ -1,0 +1,102 @@
+"""What is asked of a model, and what it answers, whichever interface it came through."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Annotated
+
+import numpy as np
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from gapcast.data.arrays import Bools, Floats, Ints
+from gapcast.data.series import Series
+from gapcast.errors import InputError, counted, listing
+from gapcast.inference.manifest import Task
+
+
+def _not_one(passes: int) -> int:
+    if passes == 1:
+        raise ValueError("expected 0, or 2 to 64")
+    return passes
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    passes: Annotated[int, AfterValidator(_not_one)] = Field(
+        10, ge=0, le=64, description="K masked passes, 2 to 64; 0 is the fast path. Timeflies ignores it."
+    )
+    level: float = Field(0.9, ge=0.5, le=0.99, description="The coverage of `lower`..`upper`.")
+    horizon: int | None = Field(None, ge=1, description="Steps ahead; at most and by default the model's.")
+    max_gap: int | None = Field(None, ge=0, lt=2**30, description="Gaps of more steps than this stay null.")
+    imputation: bool = Field(False, description="Adds the `/impute` answer to a class or a UASA forecast.")
+    anomalies: bool = Field(False, description="Adds `anomaly` to an imputation; needs 10 passes or more.")
+
+
+@dataclass(frozen=True)
+class Query:
+    task: Task
+    series: list[Series]
+    channels: list[str] | None = None
+    """The names of the series' columns; by default, all of the model's in order."""
+    options: Options = field(default_factory=Options)
+    notes: list[str] = field(default_factory=list)
+    """What reading the input did to it."""
+
+
+@dataclass(frozen=True)
+class Filled:
+    """Each field is steps × channels."""
+
+    values: Floats
+    mask: Bools
+    uncertainty: Floats
+    lower: Floats
+    upper: Floats
+    anomaly: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Classified:
+    """One row a window; the last ends on the series' last step and stands for the series."""
+
+    starts: Ints
+    ends: Ints
+    probabilities: Floats
+
+
+@dataclass(frozen=True)
+class Future:
+    """Each field is horizon × channels."""
+
+    values: Floats
+    lower: Floats
+    upper: Floats
+    existence: Floats
+
+
+@dataclass(frozen=True)
+class SeriesAnswer:
+    """Holds none of the three where the series has no observed cell."""
+
+    series: Series
+    filled: Filled | None = None
+    classified: Classified | None = None
+    future: Future | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    model: str
+    version: str
+    channels: list[str]
+    series: list[SeriesAnswer]
+    notes: list[str]
+
+
+def unanswered_note(ids: Sequence[object]) -> str:
+    return f"without an observed cell, so not answered: {counted(len(ids), 'series')}, {listing(ids)}"
+
+
+def require_readings(series: Sequence[Series]) -> None:
+    if all(np.isnan(each.values).all() for each in series):
+        raise InputError("series: expected at least one observed cell, found none", "no_observations")

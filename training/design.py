@@ -1,0 +1,161 @@
+"""Sizes a model to the data: its scaler, window, horizon and network."""
+
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import TypeAdapter, ValidationError
+from torch import nn
+
+from gapcast.data.arrays import Floats
+from gapcast.data.dataset import Dataset
+from gapcast.data.scaling import CLIP, Scaler
+from gapcast.data.seasons import find_periods
+from gapcast.data.series import Series
+from gapcast.errors import InputError, explain, listing, quote
+from gapcast.inference.manifest import Channel, Manifest, Task
+from gapcast.models import uasa
+from gapcast.models.features import CellFeatures
+from gapcast.models.timeflies import Timeflies, TimefliesConfig
+from gapcast.training.settings import Settings
+
+_LONGEST_WINDOW = 4096
+_SET_BY_THE_DATA = {"channels", "window", "horizon", "classes"}
+
+
+def choose_horizon(dataset: Dataset, task: Task, settings: Settings) -> int:
+    """By default the shortest season, as far as the data leaves room to learn and to score it."""
+    if task != "forecast":
+        if settings.horizon or settings.model == "timeflies":
+            raise InputError(f"--horizon and --model timeflies are for forecasts, and the task is {task}")
+        return 0
+    periods = find_periods(dataset.series, dataset.grid)
+    longest = max(len(each) for each in dataset.series)
+    return settings.horizon or max(1, min(periods[0] if periods else 24, 96, longest // 8))
+
+
+def draft_manifest(dataset: Dataset, train: list[Series], task: Task, horizon: int, settings: Settings) -> Manifest:
+    """All that can be said of the model before it is fitted. Only the training part is looked at."""
+    values = np.concatenate([each.values for each in train])
+    scaler = Scaler.fit(values)
+    periods = find_periods(train, dataset.grid)
+    window = settings.window or _default_window(dataset, train, task, periods, horizon)
+    # A season tells a forecast something from its first repeat on, and an imputation from within the window.
+    periods = tuple(period for period in periods if period + (task != "forecast") <= window)
+    architecture = settings.model or ("timeflies" if task == "forecast" else "uasa")
+    shape = {"channels": len(dataset.channels), "window": window, "horizon": horizon, "periods": periods}
+    if architecture == "uasa":
+        sizes = _uasa_sizes(task, len(dataset.channels), window, int(np.isfinite(values).sum()))
+        config = _configure(uasa.UasaConfig, {**shape, **sizes, "classes": len(dataset.classes)}, settings)
+    else:
+        config = _configure(TimefliesConfig, {**shape, "patch": max(window // 28, min(window // 4, 8), 1)}, settings)
+    return Manifest(
+        task=task,
+        architecture=architecture,
+        config=config,
+        window=window,
+        span=config.get("span", 1),
+        horizon=horizon or None,
+        periods=config["periods"],
+        channels=[
+            _describe(name, column[~np.isnan(column)], center, spread)
+            for name, column, center, spread in zip(
+                dataset.channels, values.T, scaler.center, scaler.spread, strict=True
+            )
+        ],
+        classes=dataset.classes,
+        grid=dataset.grid,
+    )
+
+
+def build_network(manifest: Manifest, train: list[Series]) -> nn.Module:
+    if manifest.architecture == "timeflies":
+        return Timeflies(TimefliesConfig(**manifest.config))
+    kinds = {"impute": uasa.Imputer, "classify": uasa.Classifier, "forecast": uasa.Forecaster}
+    network: nn.Module = kinds[manifest.task](uasa.UasaConfig(**manifest.config))
+    for module in network.modules():
+        if isinstance(module, CellFeatures):
+            module.roughness.copy_(torch.from_numpy(_roughness(train, manifest.scaler))[:, None])
+    return network
+
+
+def default_batch(manifest: Manifest) -> int:
+    cells = manifest.window * len(manifest.channels)
+    if manifest.architecture == "timeflies":
+        return int(np.clip(256 // len(manifest.channels), 8, 64))
+    return int(np.clip(32_000 // cells, 32 if manifest.task == "classify" and cells < 8000 else 4, 64))
+
+
+def _default_window(dataset: Dataset, train: list[Series], task: Task, periods: tuple[int, ...], horizon: int) -> int:
+    longest = max(len(each) for each in train)
+    if task == "classify" and not dataset.labels_vary:
+        longest = max(len(each) for each in dataset.series)
+        if longest > _LONGEST_WINDOW:
+            raise InputError(
+                f"the longest series has {longest:,} steps; choose a --window of {_LONGEST_WINDOW} or less"
+            )
+        return longest
+    if task == "classify":
+        wanted = 32
+    elif task == "impute":
+        wanted = max(
+            [
+                96,
+                *(3 * period for period in periods if period <= 170),
+                *(512 for period in periods if period > 170),
+            ]
+        )
+    else:
+        wanted = min(max(96, 4 * horizon, 4 * max(periods, default=0)), 2048)
+    return max(2, min(wanted, longest))
+
+
+def _uasa_sizes(task: Task, channels: int, window: int, readings: int) -> dict[str, Any]:
+    """A step's tokens together are about equally wide, however many channels share them."""
+    large = task == "impute" and readings > 500_000
+    blocks = -(-window // 16)
+    return {
+        "width": int(np.clip(64 // channels, 4, 32)) // 4 * 4,
+        "mixing": 192 if large else 64,
+        "layers": 4 if task == "impute" else 2,
+        "dropout": 0.0 if large else 0.1,
+        "span": -(-window // blocks),
+    }
+
+
+def _configure(
+    kind: type[uasa.UasaConfig | TimefliesConfig], defaults: dict[str, Any], settings: Settings
+) -> dict[str, Any]:
+    known = [field.name for field in fields(kind) if field.name not in _SET_BY_THE_DATA]
+    for name, value in settings.config.model.items():
+        if name not in known:
+            raise InputError(f"config: model.{quote(name)} is unknown; expected one of {listing(known, 20)}")
+        if any(
+            type(each) is int and each < 1 for each in (value if isinstance(value, list) else [value])
+        ) and name not in ("attention_layers", "dropout", "head_dropout"):
+            raise InputError(f"config: model.{name}: expected 1 or more, found {quote(value)}")
+    try:
+        return asdict(TypeAdapter(kind).validate_python({**defaults, **settings.config.model}))
+    except ValidationError as error:
+        raise InputError(f"config: model: {explain(error).detail}") from None
+
+
+def _describe(name: str, readings: Floats, center: float, spread: float) -> Channel:
+    zeros = np.count_nonzero(readings == 0)
+    is_count = zeros > 0 and not (readings % 1).any()
+    return Channel(
+        name=name,
+        center=center,
+        spread=spread,
+        deviation=readings.std() if len(readings) else spread,
+        readings=len(readings),
+        non_negative=bool(len(readings) and readings.min() == 0 and (is_count or zeros >= 0.01 * len(readings))),
+    )
+
+
+def _roughness(train: list[Series], scaler: Scaler) -> Floats:
+    """Per channel, how far a reading typically is from the middle of its two neighbours."""
+    values = np.concatenate([scaler.adapt(each.values).scale(each.values) for each in train]).clip(-CLIP, CLIP)
+    bends = [np.abs(np.diff(column[~np.isnan(column)], 2)) / 2 for column in values.T]
+    return np.array([max(bend.mean() if len(bend) else 0, 1e-4) for bend in bends], np.float32)

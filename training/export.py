@@ -1,0 +1,84 @@
+"""Writes a network's ONNX graphs, and proves each against torch before it is trusted."""
+
+import io
+import warnings
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import nn
+
+from gapcast.data.timeline import CALENDAR_FEATURES
+from gapcast.errors import BundleError
+from gapcast.inference.bundle import WEIGHTS, Bundle, graph_name
+from gapcast.inference.engine import Arrays, Engine
+from gapcast.inference.folds import hidden_cells
+from gapcast.inference.manifest import Manifest, Task
+
+
+def export(network: nn.Module, manifest: Manifest, name: str) -> Bundle:
+    network = network.cpu().eval()
+    modules = {task: network if task == manifest.task else network.get_submodule("imputer") for task in manifest.tasks}
+    files = {graph_name(task): _graph(module, manifest, task) for task, module in modules.items()}
+    bundle = Bundle(name, manifest, {**files, WEIGHTS: safetensors.torch.save(network.state_dict())})
+    engine = Engine(bundle, "cpu")
+    for task, module in modules.items():
+        for count, steps, passes in ((1, 1, 0), (5, manifest.window // 2 + 1, 10), (2, manifest.window, 2)):
+            inputs = _example(manifest, task, count, steps, passes)
+            _compare(task, engine.run(task, inputs), _call(module, inputs))
+    return bundle
+
+
+def _example(manifest: Manifest, task: Task, count: int, steps: int, passes: int) -> Arrays:
+    rng = np.random.default_rng(count)
+    length = manifest.padded(manifest.window if task == "forecast" else steps)
+    present = np.tile(np.arange(length)[:: -1 if task == "forecast" else 1] < steps, (count, 1))
+    mask = (rng.random((count, length, len(manifest.channels))) < 0.7) & present[..., None]
+    inputs = {"values": rng.standard_normal(mask.shape, np.float32) * mask, "mask": mask, "present": present}
+    if manifest.architecture == "uasa":
+        inputs["hidden"] = hidden_cells(mask, passes)
+    if task == "forecast":
+        inputs["calendar"] = rng.random((count, manifest.horizon or 0, CALENDAR_FEATURES), np.float32)
+    return inputs
+
+
+def _call(module: nn.Module, inputs: Arrays) -> Arrays:
+    with torch.no_grad():
+        outputs = module(*map(torch.from_numpy, inputs.values()))
+    return {name: tensor.numpy() for name, tensor in outputs._asdict().items()}
+
+
+def _graph(module: nn.Module, manifest: Manifest, task: Task) -> bytes:
+    inputs = _example(manifest, task, 2, manifest.window, 2)
+    axes: dict[str, dict[int, Any]] = {name: {0: "batch"} for name in inputs}
+    if "hidden" in axes:
+        axes["hidden"][1] = "passes"
+    if task != "forecast":
+        for name in axes:
+            axes[name][2 if name == "hidden" else 1] = "step"
+
+    buffer = io.BytesIO()
+    # The tracing exporter takes a second a graph, and the torch.export one fifteen, for a graph no faster.
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            module,
+            tuple(map(torch.from_numpy, inputs.values())),
+            buffer,  # type: ignore[arg-type]
+            input_names=list(inputs),
+            output_names=list(_call(module, inputs)),
+            dynamic_axes=axes,
+            opset_version=20,
+            dynamo=False,
+        )
+    return buffer.getvalue()
+
+
+def _compare(task: Task, found: Arrays, expected: Arrays) -> None:
+    for name, values in expected.items():
+        if found[name].shape != values.shape:
+            raise BundleError(f"the {task} graph's {name} has shape {found[name].shape}, and torch's {values.shape}")
+        # A ratio of two small errors, as `surprise` is, magnifies rounding.
+        tolerance = 0.1 if name == "surprise" else 2e-3
+        if not np.allclose(found[name], values, rtol=tolerance, atol=tolerance * (1 + np.abs(values).max()) / 2):
+            raise BundleError(f"the {task} graph's {name} is {np.abs(found[name] - values).max():.2g} off torch's")

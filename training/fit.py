@@ -1,0 +1,78 @@
+"""The one fit loop."""
+
+import copy
+import math
+import time
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import nn
+
+from gapcast.training.objectives import Objective, draw_passes
+from gapcast.training.sampling import Sampler
+from gapcast.training.settings import FitSettings
+
+_WARM_UP = 40
+_STEADY = 0.3  # the share of the budget before the learning rate starts to fall
+_PATIENCE = 600  # steps without a better score, and at least as many again as it took to reach the best
+_VALIDATION_BATCHES = 24
+
+
+def fit(
+    network: nn.Module,
+    objective: Objective,
+    training: Sampler,
+    validation: Sampler,
+    settings: FitSettings,
+    *,
+    batch: int,
+    seconds: float,
+    rng: np.random.Generator,
+    report: Callable[[float, str], None],
+) -> None:
+    """Leaves the network with the best weights that validation saw, also after Ctrl-C.
+
+    What is validated is a moving average of the weights, which is about as good as a finished schedule
+    at whichever step the fit ends.
+    """
+    began = time.monotonic()
+    picks = rng.permutation(len(validation))
+    if validation.is_random:
+        picks = np.resize(picks, batch * _VALIDATION_BATCHES)
+    picks = picks[: batch * _VALIDATION_BATCHES]
+    held_out = [validation.take(each, rng) for each in np.array_split(picks, math.ceil(len(picks) / batch))]
+    average = copy.deepcopy(network).eval().requires_grad_(False)
+
+    def validate() -> float:
+        return float(np.mean([objective(average, sample, 0).task.item() for sample in held_out]))
+
+    weights, averages = tuple(network.parameters()), tuple(average.parameters())
+    optimiser = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=settings.weight_decay, fused=True)
+    best, best_step, best_state = validate(), 0, copy.deepcopy(average.state_dict())
+    step, next_check, share = 0, 25, 0.0
+    network.train()
+    try:
+        while share < 1 and step < best_step + max(_PATIENCE, best_step):
+            step += 1
+            rate = settings.learning_rate * min(step / _WARM_UP, 1, (1 - share) / (1 - _STEADY))
+            optimiser.param_groups[0]["lr"] = rate
+            optimiser.zero_grad()
+            torch.autograd.backward(objective(network, training.draw(batch, rng), draw_passes(rng)).total)
+            if nn.utils.clip_grad_norm_(weights, 1.0, foreach=True).isfinite():
+                optimiser.step()
+            with torch.no_grad():
+                torch._foreach_lerp_(averages, weights, 1 / (1 + step / 10))
+
+            share = (time.monotonic() - began) / seconds
+            if settings.steps and share < 1:
+                share = step / settings.steps
+            if step >= next_check or share >= 1:
+                next_check = step + max(50, step // 10)
+                if (score := validate()) < best:
+                    best, best_step, best_state = score, step, copy.deepcopy(average.state_dict())
+            report(min(share, 1), f"step {step}, best validation loss {best:.4f}")
+    except KeyboardInterrupt:
+        pass
+    network.load_state_dict(best_state)
+    network.eval()

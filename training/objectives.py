@@ -1,0 +1,105 @@
+"""What each task minimises."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from gapcast.data.arrays import Floats
+from gapcast.data.scaling import CLIP
+from gapcast.inference.folds import hidden_cells
+from gapcast.models import uasa
+from gapcast.models.layers import Forecast
+from gapcast.training.sampling import Sample
+from gapcast.training.settings import LossSettings
+
+_TAIL = 0.05  # the forecast's quantiles are this far from either end
+
+
+class Loss(NamedTuple):
+    total: Tensor
+    task: Tensor
+    """The part that validation watches."""
+
+
+@dataclass(frozen=True)
+class Objective:
+    settings: LossSettings
+    device: torch.device
+    class_boost: Floats
+
+    def __call__(self, network: nn.Module, sample: Sample, passes: int) -> Loss:
+        """Eq. 11 for UASA; the joint loss for Timeflies."""
+        batch = {
+            name: torch.from_numpy(array).to(self.device)
+            for name, array in sample._asdict().items()
+            if array is not None
+        }
+        inputs = batch["values"], batch["visible"], batch["present"]
+        if not isinstance(network, uasa.Imputer | uasa.Classifier | uasa.Forecaster):
+            return self._forecast(network(*inputs, batch["calendar"]), batch)
+
+        imputer = network if isinstance(network, uasa.Imputer) else network.imputer
+        imputation = imputer(*inputs, torch.from_numpy(hidden_cells(sample.visible, passes)).to(self.device))
+        upstream = self._impute(imputation, batch, imputer.upstream.features.roughness.mean(), passes)
+        if isinstance(network, uasa.Imputer):
+            return upstream
+        if isinstance(network, uasa.Classifier):
+            logits = network.predict(*inputs, imputation).logits
+            if network.training:  # rare classes are drawn more often, which must not make them more probable
+                logits = logits + logits.new_tensor(np.log(self.class_boost))
+            entropy = F.cross_entropy(logits, batch["label"].long())  # Eq. 12
+            main = Loss(entropy, entropy)
+        else:
+            main = self._forecast(network.predict(*inputs, imputation, batch["calendar"]), batch)
+        return Loss(main.total + upstream.total, main.task)
+
+    def _impute(self, imputation: uasa.Imputation, batch: dict[str, Tensor], unit: Tensor, passes: int) -> Loss:
+        """In units of the data's roughness, so that a smooth signal weighs as much as a noisy one."""
+        error = (imputation.value - batch["values"].clamp(-CLIP, CLIP)) / unit
+        scored, shown = batch["observed"] & ~batch["visible"], batch["visible"]
+        # Between weighing cells and windows equally: the few windows that hide nearly all must not drown the rest.
+        weights = scored * (scored.sum((1, 2), keepdim=True) + 1.0) ** -0.5
+        masked = _mean(self._distance(error), weights)  # Eq. 15
+        reconstruction = _mean(self._distance(error), shown)  # Eq. 17
+        spread = _mean(_pinball(error.detach().abs() - imputation.scale / unit, 0.8), weights)
+        if passes:
+            missing = ~shown & batch["present"][..., None]
+            spread = spread + _mean((imputation.distilled - imputation.uncertainty).abs() / unit, missing)
+        total = self.settings.imputation * (masked + 0.3 * self.settings.spread * spread)
+        total = total + self.settings.reconstruction * reconstruction
+        return Loss(total, masked)
+
+    def _forecast(self, forecast: Forecast, batch: dict[str, Tensor]) -> Loss:
+        arrived = ~batch["future"].isnan()
+        weight = batch["weight"]
+        error = (batch["future"].nan_to_num() - forecast.value) * weight
+        scored = arrived & batch["visible"].any(1, keepdim=True)
+        value = _mean(self._distance(error), scored)
+        bounds = _pinball(error.detach() + forecast.below * weight, _TAIL)
+        bounds = bounds + _pinball(error.detach() - forecast.above * weight, 1 - _TAIL)
+        entropy = F.binary_cross_entropy_with_logits(forecast.existence, arrived.float(), reduction="none")
+        if self.settings.focal:
+            entropy = entropy * (1 - (-entropy).exp()).square()
+        task = value + self.settings.existence * _mean(entropy, batch["due"].expand_as(entropy))
+        total = task + self.settings.spread * _mean(bounds, scored)
+        return Loss(total, total)
+
+    def _distance(self, error: Tensor) -> Tensor:
+        return error.abs() if self.settings.value == "l1" else error.square()
+
+
+def draw_passes(rng: np.random.Generator) -> int:
+    """Mostly none, when the LSTM reads the distilled map; the steps with passes are the ones that teach it."""
+    return int(rng.integers(2, 11)) if rng.random() < 0.06 else 0
+
+
+def _pinball(error: Tensor, quantile: float) -> Tensor:
+    return torch.maximum(quantile * error, (quantile - 1) * error)
+
+
+def _mean(values: Tensor, weights: Tensor) -> Tensor:
+    return (values * weights).sum() / (weights.sum() + 1e-6)

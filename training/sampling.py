@@ -1,0 +1,158 @@
+"""Draws batches of scaled windows from a part of the data."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gapcast.data.arrays import Bools, Floats, Ints
+from gapcast.data.timeline import calendar
+from gapcast.errors import InputError
+from gapcast.evaluation.hiding import hide_mixed
+from gapcast.inference.manifest import Manifest
+from gapcast.training.split import Part
+
+
+class Sample(NamedTuple):
+    values: Floats
+    observed: Bools
+    visible: Bools
+    """What the network sees of the observed cells; it is scored on the rest."""
+    present: Bools
+    label: Ints | None = None
+    calendar: Floats | None = None
+    future: Floats | None = None
+    """NaN where no reading arrived."""
+    due: Bools | None = None
+    """The steps of the horizon that the data reaches."""
+    weight: Floats | None = None
+    """Makes a small series count as much as a large one."""
+
+
+class Sampler:
+    """Holds all series end to end, so that a batch is one gather."""
+
+    def __init__(self, part: Part, manifest: Manifest, labels_vary: bool, *, augment: bool) -> None:
+        self._manifest, self._augment, self._labels_vary, self._part = manifest, augment, labels_vary, part
+        scaled = [manifest.scaler.adapt(each.values).scale(each.values) for each in part.series]
+        self._values = np.concatenate(scaled)
+        lengths = np.array([len(each) for each in scaled])
+        self._stops = lengths.cumsum()
+        self._starts = self._stops - lengths
+        self._owner = np.repeat(np.arange(len(scaled)), lengths)
+        observed = ~np.isnan(self._values).all(axis=1)
+        self._chances: Floats | None = None
+        self.class_boost: Floats = np.ones(len(manifest.classes))
+        """How much more often than its share each class is drawn."""
+
+        if manifest.task == "impute":
+            self._anchors = np.flatnonzero(observed)
+        elif manifest.task == "classify":
+            self._labels = np.concatenate([each.labels for each in part.series if each.labels is not None])
+            self._anchors = np.flatnonzero(self._labels >= 0)
+            counts = np.bincount(self._labels[self._anchors], minlength=len(manifest.classes))
+            if augment:
+                self.class_boost = (counts.sum() / counts.clip(1)) ** 0.5
+                self._chances = self.class_boost[self._labels[self._anchors]].cumsum()
+        else:
+            steps = np.arange(len(observed)) - self._starts[self._owner]
+            readings = np.append(0, observed.cumsum())
+            oldest = np.maximum(np.arange(len(observed)) - manifest.window, self._starts[self._owner])
+            has_history = readings[:-1] > readings[oldest]
+            self._anchors = np.flatnonzero((steps >= np.array(part.firsts)[self._owner]) & has_history)
+            spreads = np.array([_deviation(each) for each in scaled])
+            self._weights = 1 / (spreads + 0.05 * spreads.mean(axis=0) + 1e-3)
+        if not len(self._anchors):
+            raise InputError("there is too little data: one part of it has no window to learn from or to score")
+
+    def __len__(self) -> int:
+        return len(self._anchors)
+
+    @property
+    def is_random(self) -> bool:
+        """Whether taking the same pick again asks a new question."""
+        return self._manifest.task == "impute"
+
+    def draw(self, count: int, rng: np.random.Generator) -> Sample:
+        if self._chances is not None:
+            picks = np.searchsorted(self._chances, rng.random(count) * self._chances[-1])
+        else:
+            picks = rng.integers(len(self), size=count)
+        return self.take(picks, rng)
+
+    def take(self, picks: Ints, rng: np.random.Generator) -> Sample:
+        anchors = self._anchors[picks]
+        take = {"impute": self._around, "classify": self._ending_on, "forecast": self._before}
+        return take[self._manifest.task](anchors, self._owner[anchors], rng)
+
+    def _around(self, anchors: Ints, owners: Ints, rng: np.random.Generator) -> Sample:
+        first, stop = self._starts[owners], self._stops[owners]
+        lengths = self._shorten(np.minimum(stop - first, self._manifest.window), 0.15, rng)
+        starts = np.clip(anchors - rng.integers(lengths), first, stop - lengths)
+        values, observed, present = self._gather(starts, lengths)
+        return Sample(self._drift(values, observed, rng), observed, observed & ~hide_mixed(observed, rng), present)
+
+    def _drift(self, values: Floats, observed: Bools, rng: np.random.Generator) -> Floats:
+        """Moves and tilts some channels, so that at a level it has never seen the network trusts what is near."""
+        count, steps, channels = values.shape
+        moved = self._sometimes(0.12, count, rng) & (rng.random((count, 1, channels)) < max(0.2, 1.5 / channels))
+        level, tilt = rng.uniform(-4, 4, (2, count, 1, channels))
+        drift = level + tilt * rng.random((count, 1, 1)) ** 2 * np.linspace(-1, 1, steps)[:, None]
+        return np.where(moved & observed, values + drift, values).astype(np.float32)
+
+    def _ending_on(self, anchors: Ints, owners: Ints, rng: np.random.Generator) -> Sample:
+        first, ends = self._starts[owners], anchors + 1
+        if not self._labels_vary:  # a live series is a prefix of the one that was labelled
+            ends = first + self._shorten(ends - first, 0.4, rng)
+        lengths = np.minimum(ends - first, self._manifest.window)
+        values, observed, present = self._gather(ends - lengths, lengths)
+        visible = observed & ~(hide_mixed(observed, rng) & self._sometimes(0.8, len(anchors), rng))
+        return Sample(values, observed, visible, present, self._labels[anchors])
+
+    def _before(self, origins: Ints, owners: Ints, rng: np.random.Generator) -> Sample:
+        window, horizon, count = self._manifest.window, self._manifest.horizon or 0, len(origins)
+        lengths = self._shorten(np.minimum(origins - self._starts[owners], window), 0.2, rng)
+        offsets = np.arange(-self._manifest.padded(window), horizon)
+        steps = origins[:, None] + offsets
+        real = (offsets >= -lengths[:, None]) & (steps < self._stops[owners, None])
+        cells = np.where(real[..., None], self._values.take(steps, axis=0, mode="clip"), np.nan)
+        if self._augment:  # a sensor that loses readings at random, or dies, goes on doing so
+            lossy = np.flatnonzero(rng.random(count) < 0.04)
+            lost = rng.random(cells[lossy].shape) < rng.random((len(lossy), 1, 1))
+            died = offsets[:, None] > -rng.uniform(0.3, 1, (len(lossy), 1, 1)) * lengths[lossy, None, None]
+            cells[lossy] = np.where(np.where(self._sometimes(0.2, len(lossy), rng), died, lost), np.nan, cells[lossy])
+        history, observed = cells[:, :-horizon], ~np.isnan(cells[:, :-horizon])
+        visible = observed
+        if self._augment and self._manifest.architecture == "uasa":
+            visible = observed & (rng.random(observed.shape) > 0.05)
+        ahead = (origins - self._starts[owners])[:, None] + np.arange(horizon)
+        dates = np.stack([calendar(self._part.series[owner].timeline, ahead[row]) for row, owner in enumerate(owners)])
+        return Sample(
+            np.nan_to_num(history),
+            observed,
+            visible,
+            real[:, :-horizon],
+            calendar=dates * ~self._sometimes(0.15, count, rng),  # a request need not have stamps
+            future=cells[:, -horizon:],
+            due=real[:, -horizon:, None],
+            weight=self._weights[owners, None],
+        )
+
+    def _gather(self, starts: Ints, lengths: Ints) -> tuple[Floats, Bools, Bools]:
+        offsets = np.arange(self._manifest.padded(int(lengths.max())))
+        present = offsets < lengths[:, None]
+        values = self._values.take(starts[:, None] + offsets, axis=0, mode="clip")
+        observed = ~np.isnan(values) & present[..., None]
+        return np.where(observed, values, np.float32(0)), observed, present
+
+    def _shorten(self, lengths: Ints, chance: float, rng: np.random.Generator) -> Ints:
+        """Requests are often shorter than the window."""
+        cut = self._sometimes(chance, len(lengths), rng)[:, 0, 0]
+        return np.where(cut, np.ceil(lengths * rng.uniform(0.03, 1, len(lengths))).astype(int), lengths)
+
+    def _sometimes(self, chance: float, count: int, rng: np.random.Generator) -> Bools:
+        return rng.random((count, 1, 1)) < chance * self._augment
+
+
+def _deviation(values: Floats) -> Floats:
+    spread: Floats = np.ma.masked_invalid(values).std(axis=0).filled(1).astype(np.float32)
+    return spread
