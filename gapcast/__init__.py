@@ -1,0 +1,33 @@
+"""gapcast: imputes, classifies and forecasts time series with gaps."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gapcast.api.model import Model, load
+    from gapcast.api.results import Classification, Forecast, Imputation
+    from gapcast.api.training import train
+    from gapcast.client import Client
+    from gapcast.errors import GapcastError
+
+__all__ = ["Classification", "Client", "Forecast", "GapcastError", "Imputation", "Model", "load", "train"]
+
+_HOMES = {
+    "Classification": "api.results",
+    "Client": "client",
+    "Forecast": "api.results",
+    "GapcastError": "errors",
+    "Imputation": "api.results",
+    "Model": "api.model",
+    "errors": "errors",
+    "load": "api.model",
+    "train": "api.training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Imports a name when it is first used, so that each command pays only for what it needs."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gapcast' has no attribute {name!r}")
+    module = import_module(f"gapcast.{_HOMES[name]}")
+    return module if name == "errors" else getattr(module, name)

@@ -1,0 +1,3 @@
+from gapcast.cli import main
+
+main()

@@ -1,0 +1,63 @@
+"""Users' NumPy arrays as series, and answers back in the shape that they gave."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gapcast.data.arrays import Floats
+from gapcast.data.series import LARGEST_READING, Series
+from gapcast.errors import InputError
+
+
+@dataclass(frozen=True)
+class ArrayInput:
+    """Steps; steps × channels; series × steps × channels; or a list of arrays of unequal length."""
+
+    series: list[Series]
+    container: type[list[Any]] | type[np.ndarray[Any, Any]] | None
+    """What held the series, where there were several."""
+    is_flat: bool
+
+    @classmethod
+    def read(cls, data: Any, channels: int | None) -> "ArrayInput":
+        container: Any = None
+        if isinstance(data, list | tuple) and data and isinstance(data[0], np.ndarray):
+            container, arrays = list, [_numbers(each) for each in data]
+        elif (array := _numbers(data)).ndim == 3 and len(array):
+            container, arrays = np.ndarray, list(array)
+        else:
+            arrays = [array]
+        shaped = [each[:, None] if each.ndim == 1 else each for each in arrays]
+        for index, each in enumerate(shaped):
+            if each.ndim != 2 or not each.size or each.shape[1] != (channels or shaped[0].shape[1]):
+                wanted = f"steps × {channels} channels" if channels else "steps × channels"
+                raise InputError(
+                    f"series[{index}]: expected {wanted}, found shape {arrays[index].shape}", "shape_mismatch"
+                )
+        return cls([Series(each) for each in shaped], container, arrays[0].ndim == 1)
+
+    def cells(self, fields: Sequence[Any]) -> Any:
+        """One steps × channels array for each series."""
+        return self.gather([each[:, 0] for each in fields] if self.is_flat else fields)
+
+    def gather(self, items: Sequence[Any]) -> Any:
+        if self.container is None:
+            return items[0]
+        return list(items) if self.container is list else np.array(items)
+
+
+def _numbers(data: Any) -> Floats:
+    try:
+        array = np.ma.filled(data.astype(float), np.nan) if np.ma.isMaskedArray(data) else np.asarray(data, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"expected a table, or an array of numbers with NaN for the missing: {str(error)[:200]}"
+        ) from None
+    if (wild := np.abs(array) >= LARGEST_READING).any():
+        raise InputError(
+            f"expected finite numbers or NaN, found {array[wild][0]} at {np.argwhere(wild)[0].tolist()}",
+            "bad_number",
+        )
+    return array

@@ -1,0 +1,80 @@
+"""Users' files and frames as sheets, and answers back as the kind of frame that they gave."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from gapcast.data.tables.formats import read_sheet
+from gapcast.data.tables.media import Format
+from gapcast.data.tables.sheet import Sheet
+from gapcast.errors import InputError
+
+
+def is_table(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike | pl.DataFrame | pl.LazyFrame | pl.Series) or _is_pandas(data)
+
+
+def to_sheet(data: Any) -> Sheet:
+    if isinstance(data, str | os.PathLike):
+        return read_sheet(Path(data), Format.of(Path(data)))
+    if _is_pandas(data):
+        return Sheet(_from_pandas(data))
+    if isinstance(data, pl.Series):
+        return Sheet(data.to_frame(data.name or "value"))
+    if isinstance(data, pl.DataFrame | pl.LazyFrame):
+        return Sheet(data.lazy().collect())
+    raise InputError(f"expected a path, or a pandas or Polars frame, found {type(data).__name__}")
+
+
+def like(original: Any, frame: pl.DataFrame, *, row_for_row: bool = False) -> Any:
+    """pandas for pandas, with the index that it had; Polars for all else."""
+    if not _is_pandas(original):
+        return frame
+    table = original.to_frame(original.name or "value") if original.ndim == 1 else original
+    answer = frame.to_pandas().rename(columns={str(name): name for name in table.columns})
+    levels = {name: level for name, level in _index_columns(table).items() if name in answer.columns}
+    if levels:
+        return answer.set_index(list(levels)).rename_axis(list(levels.values()))
+    return answer.set_axis(table.index) if row_for_row else answer
+
+
+def _is_pandas(data: Any) -> bool:
+    pandas = sys.modules.get("pandas")  # whoever has a pandas frame has imported it
+    return pandas is not None and isinstance(data, pandas.DataFrame | pandas.Series)
+
+
+def _index_columns(table: Any) -> dict[str, Any]:
+    """The index's levels that mean something, by the column that each becomes."""
+    index = table.index
+    if index.names == [None]:
+        return (
+            {"time" + "_" * ("time" in table.columns): None}
+            if index.dtype.kind == "M" or hasattr(index, "to_timestamp")
+            else {}
+        )
+    return {f"level_{position}" if name is None else str(name): name for position, name in enumerate(index.names)}
+
+
+def _from_pandas(data: Any) -> pl.DataFrame:
+    table = data.to_frame(data.name or "value") if data.ndim == 1 else data
+    columns = [
+        (name, table.index.get_level_values(level))
+        for level, name in enumerate(_index_columns(table))
+        if name not in table.columns
+    ]
+    columns += [(str(name), column) for name, column in table.items()]
+    if len(dict(columns)) < len(columns):
+        raise InputError("the frame has two columns of the same name", "duplicate_column")
+    return pl.DataFrame([_from_pandas_column(column).alias(name) for name, column in columns])
+
+
+def _from_pandas_column(column: Any) -> pl.Series:
+    if hasattr(column.array, "to_timestamp"):
+        column = sys.modules["pandas"].Index(column.array.to_timestamp())
+    try:
+        return pl.Series(column)
+    except (TypeError, ValueError, pl.exceptions.PolarsError):  # mixed types are read as text, like a file
+        return pl.Series(column.astype("string"))

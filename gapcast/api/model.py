@@ -1,0 +1,112 @@
+"""A model, in this process or on a server, with the same three methods."""
+
+import os
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from gapcast.api.arrays import ArrayInput
+from gapcast.api.frames import is_table, to_sheet
+from gapcast.api.results import Classification, Forecast, Imputation, Result, TableInput
+from gapcast.data.tables.options import TableOptions
+from gapcast.errors import InputError, checked, listing
+from gapcast.inference.card import Card
+from gapcast.inference.manifest import Task
+from gapcast.inference.query import Options, Query, SeriesAnswer
+from gapcast.tabular import query_of, read_for
+
+Kind = TypeVar("Kind", bound=Result)
+
+
+class Backend(Protocol):
+    @property
+    def card(self) -> Card: ...
+
+    def stream(self, query: Query, notes: list[str]) -> Iterator[list[SeriesAnswer]]: ...
+
+
+class Model:
+    """`data` is a file's path, a pandas or Polars frame, or a NumPy array with NaN in its missing cells.
+
+    Further keywords are the table options (`time`, `id`, `channels`, `labels` and so on). Those that the model
+    was trained with need not be repeated. An array takes only `channels`, the names of its columns.
+    """
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def __repr__(self) -> str:
+        return f"<Model {self.card.name!r} for {', '.join(self.card.tasks)}>"
+
+    @property
+    def card(self) -> Card:
+        """Its tasks, channels, window, horizon, classes and validation scores."""
+        return self._backend.card
+
+    def impute(
+        self,
+        data: Any,
+        *,
+        passes: int = 10,
+        level: float = 0.9,
+        max_gap: int | None = None,
+        anomalies: bool = False,
+        **table: Any,
+    ) -> Imputation:
+        """Fills every gap of at most `max_gap` steps, with an interval that covers `level` of the truth."""
+        options = checked(Options, passes=passes, level=level, max_gap=max_gap, anomalies=anomalies)
+        return self._ask(Imputation, "impute", data, options, table)
+
+    def classify(self, data: Any, *, passes: int = 10, **table: Any) -> Classification:
+        return self._ask(Classification, "classify", data, checked(Options, passes=passes), table)
+
+    def forecast(
+        self,
+        data: Any,
+        *,
+        horizon: int | None = None,
+        now: date | str | int | None = None,
+        passes: int = 10,
+        level: float = 0.9,
+        **table: Any,
+    ) -> Forecast:
+        """The steps after `now`: by default a table's latest date, and with `"each"` every series' own last step."""
+        options = checked(Options, passes=passes, level=level, horizon=horizon)
+        return self._ask(Forecast, "forecast", data, options, table, None if now is None else str(now))
+
+    def _ask(
+        self,
+        kind: type[Kind],
+        task: Task,
+        data: Any,
+        options: Options,
+        table: dict[str, Any],
+        now: str | None = None,
+    ) -> Kind:
+        labels = table.pop("labels", None)
+        settings = checked(TableOptions, **table)
+        source: ArrayInput | TableInput
+        if is_table(data):
+            second = None if labels is None else to_sheet(labels)
+            source = TableInput(read_for(self.card, task, to_sheet(data), settings, labels=second, now=now), data)
+            query = query_of(source.table, task, options)
+        else:
+            if unused := {
+                *settings.given(),
+                *["now"] * (now is not None),
+                *["labels"] * (labels is not None),
+            } - {"channels"}:
+                raise InputError(f"{listing(sorted(unused))}: an array has no columns for this; give a frame")
+            source = ArrayInput.read(data, len(settings.channels or self.card.channels))
+            query = Query(task, source.series, settings.channels, options)
+        notes: list[str] = []
+        pieces = list(self._backend.stream(query, notes))
+        return kind(self.card, query, source, pieces, notes)
+
+
+def load(model: str | os.PathLike[str], device: str = "auto") -> Model:
+    """Opens a bundle's folder, or a shipped model by name, in this process. Needs no torch."""
+    from gapcast.inference.predictor import Predictor  # a client has no use for ONNX Runtime
+
+    return Model(Predictor.open(Path(model), device))

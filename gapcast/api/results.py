@@ -1,0 +1,149 @@
+"""What `impute`, `classify` and `forecast` return: arrays for an array, frames for a frame or a file."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from gapcast.api.arrays import ArrayInput
+from gapcast.api.frames import like
+from gapcast.data.tables.table import Table, table_of
+from gapcast.inference.card import Card
+from gapcast.inference.query import Query, SeriesAnswer
+from gapcast.tabular import FORECAST_COLUMNS, IMPUTE_COLUMNS, AnswerTable, unfilled
+
+
+@dataclass(frozen=True)
+class TableInput:
+    table: Table
+    original: Any
+
+
+class Result:
+    def __init__(
+        self,
+        card: Card,
+        query: Query,
+        source: ArrayInput | TableInput,
+        pieces: list[list[SeriesAnswer]],
+        notes: list[str],
+    ) -> None:
+        self.model, self.version = card.name, card.version
+        self.channels = query.channels or card.channels
+        self.notes = notes
+        """In words, whatever was done to the input."""
+        self._card, self._query, self._source, self._pieces = card, query, source, pieces
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self._query.series)} series by {self.model!r}, notes={self.notes}>"
+
+    def to_frame(self) -> Any:
+        """The table that the batch commands write: pandas if the input was, and Polars otherwise."""
+        return self._native(self._frame)
+
+    @cached_property
+    def _table(self) -> Table:
+        return (
+            self._source.table if isinstance(self._source, TableInput) else table_of(self._query.series, self.channels)
+        )
+
+    @cached_property
+    def _frame(self) -> pl.DataFrame:
+        return pl.concat(AnswerTable(self._table, self._card, self._query).frames(self._pieces))
+
+    @property
+    def _answers(self) -> list[SeriesAnswer]:
+        return [answer for piece in self._pieces for answer in piece]
+
+    def _native(self, frame: pl.DataFrame) -> Any:
+        if isinstance(self._source, ArrayInput):
+            return frame
+        in_order = self._query.task == "impute" and not self._table.records.roles.time and len(self._table.rows) == 1
+        return like(self._source.original, frame, row_for_row=in_order)
+
+    def _columns(self, suffix: str, kept: list[str]) -> Any:
+        """One field's columns under their channels' names, with the columns in `kept`."""
+        frame, channels = self._frame, set(self.channels)
+        names = [name for name in frame.columns if name in channels or name in kept]
+        native = self._native(pl.DataFrame([frame[name + suffix * (name in channels)].alias(name) for name in names]))
+        is_column = isinstance(self._source, TableInput) and getattr(self._source.original, "ndim", 2) == 1
+        return native.iloc[:, -1].rename(self._source.original.name) if is_column else native  # type: ignore[union-attr]
+
+    @property
+    def _keys(self) -> list[str]:
+        return [*filter(None, [self._table.records.roles.id]), *self._table.clock.columns]
+
+
+def _field(name: str, doc: str) -> Any:
+    def get(self: "Imputation | Forecast") -> Any:
+        return self._cells(name)
+
+    get.__doc__ = doc
+    return cached_property(get)
+
+
+class Imputation(Result):
+    values = _field("values", "Filled, with observed cells exactly as given. A frame keeps its other columns.")
+    mask = _field("mask", "True where observed.")
+    uncertainty = _field("uncertainty", "The standard deviation over the masked passes; 0 where observed.")
+    lower = _field("lower", "The calibrated interval's lower bound.")
+    upper = _field("upper", "The calibrated interval's upper bound.")
+    anomaly = _field("anomaly", "From 0 to 1 at observed cells; None unless `anomalies=True` was asked for.")
+
+    def _cells(self, field: str) -> Any:
+        if field == "anomaly" and not self._query.options.anomalies:
+            return None
+        if isinstance(self._source, TableInput):
+            kept = self._table.records.frame.columns if field == "values" else self._keys
+            return self._columns(IMPUTE_COLUMNS[field], kept)
+        cells = np.concatenate([getattr(each.filled or unfilled(each.series.values), field) for each in self._answers])
+        return self._source.cells(np.split(cells, np.cumsum([len(each) for each in self._query.series])[:-1]))
+
+
+class Forecast(Result):
+    values = _field("values", "The median of a reading that does arrive.")
+    lower = _field("lower", "The calibrated interval's lower bound.")
+    upper = _field("upper", "The calibrated interval's upper bound.")
+    existence = _field("existence", "The probability that a reading will arrive.")
+
+    def _cells(self, field: str) -> Any:
+        if isinstance(self._source, TableInput):
+            return self._columns(FORECAST_COLUMNS[field], self._keys)
+        unknown = np.full((self._query.options.horizon or self._card.horizon or 0, len(self.channels)), np.nan)
+        return self._source.cells([getattr(each.future, field) if each.future else unknown for each in self._answers])
+
+
+class Classification(Result):
+    """The figures are each series' last window's; `to_frame()` has a row for every window."""
+
+    @property
+    def classes(self) -> list[str]:
+        return self._card.classes
+
+    @cached_property
+    def probabilities(self) -> Any:
+        """A column for each of `classes`."""
+        if isinstance(self._source, ArrayInput):
+            return self._source.gather(list(self._last_windows))
+        return self._by_series(
+            [pl.Series(*each, nan_to_null=True) for each in zip(self.classes, self._last_windows.T, strict=True)]
+        )
+
+    @cached_property
+    def label(self) -> Any:
+        """The most probable class."""
+        labels = [None if np.isnan(each[0]) else self.classes[each.argmax()] for each in self._last_windows]
+        if isinstance(self._source, ArrayInput):
+            return self._source.gather(labels)
+        return self._by_series([pl.Series("label", labels, pl.String)])
+
+    @cached_property
+    def _last_windows(self) -> Any:
+        unknown = np.full(len(self.classes), np.nan)
+        return np.array([each.classified.probabilities[-1] if each.classified else unknown for each in self._answers])
+
+    def _by_series(self, columns: list[pl.Series]) -> Any:
+        ids = self._table.records.identity.ids
+        return self._native(pl.DataFrame(columns if ids is None else [ids, *columns]))

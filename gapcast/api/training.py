@@ -1,0 +1,136 @@
+"""`gapcast.train`: from a user's data to a bundle on disk, telling them on the way what was made of it."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+import polars as pl
+
+from gapcast.api.arrays import ArrayInput
+from gapcast.api.frames import is_table, to_sheet
+from gapcast.api.model import Model, load
+from gapcast.console import progress_bar, score_lines
+from gapcast.data.tables.options import TableOptions, as_list
+from gapcast.data.tables.roles import Trained
+from gapcast.data.tables.sheet import Sheet
+from gapcast.data.tables.table import EACH, LATEST, Table, read_table, table_of
+from gapcast.errors import GapcastError, InputError, checked, counted, listing, quote
+from gapcast.inference.bundle import check_target
+from gapcast.inference.manifest import BASELINES, Architecture, Task
+from gapcast.inference.view import match_channels
+from gapcast.training.settings import Config, Settings
+
+
+def train(
+    task: Task,
+    data: Any,
+    *,
+    out: str | os.PathLike[str],
+    window: int | None = None,
+    horizon: int | None = None,
+    model: Architecture | None = None,
+    minutes: float = 10,
+    seed: int = 0,
+    device: str = "auto",
+    config: str | os.PathLike[str] | dict[str, Any] | None = None,
+    non_negative: str | Sequence[str] | None = None,
+    labels: Any = None,
+    overwrite: bool = False,
+    quiet: bool = False,
+    **table: Any,
+) -> Model:
+    """Trains for at most `minutes`, writes the bundle to `out`, and returns it loaded.
+
+    `data` is a path, a frame or an array, and further keywords are the table options. `labels` is a second
+    table to join on the id or, for an array, one class for each series.
+    """
+    if task not in get_args(Task):
+        raise InputError(f"task: expected one of {listing(get_args(Task))}, found {quote(task)}")
+    if not all(map(find_spec, ("torch", "onnx", "safetensors", "jaxtyping"))):
+        raise GapcastError("training needs torch; install gapcast with its [train] extra", "not_installed")
+    rest = Config.read(Path(config)) if isinstance(config, str | os.PathLike) else config or {}
+    settings = checked(
+        Settings,
+        window=window,
+        horizon=horizon,
+        model=model,
+        minutes=minutes,
+        seed=seed,
+        device=device,
+        config=rest,
+    )
+    options = checked(TableOptions, **table)
+    check_target(Path(out), overwrite)
+    if is_table(data):
+        read = read_table(
+            to_sheet(data),
+            options,
+            Trained(),
+            labels=None if labels is None else to_sheet(labels),
+            now=LATEST if task == "forecast" else EACH,
+        )
+    else:
+        read = _read_arrays(data, labels, options)
+    dataset, remembered = read.dataset, read.remembered(options)
+    if non_negative is not None:
+        non_negative = [
+            dataset.channels[index]
+            for index in match_channels(dataset.channels, as_list(non_negative), "--non-negative")
+        ]
+
+    def say(lines: Iterator[str] | list[str]) -> None:
+        if not quiet:
+            print(*lines, sep="\n", file=sys.stderr)
+
+    say(_describe(read))
+    del read
+    from gapcast.training.pipeline import train_bundle
+
+    with progress_bar("fitting", quiet) as show:
+        bundle = train_bundle(task, dataset, settings, non_negative, show)
+    manifest = bundle.manifest.model_copy(update={"table": remembered.given()})
+    replace(bundle, manifest=manifest).write(Path(out))
+    shape = f"window {manifest.window}" + (f", horizon {manifest.horizon}" if manifest.horizon else "")
+    floored = [channel.name for channel in manifest.channels if channel.non_negative]
+    say(
+        [f"wrote {out}: {manifest.architecture}, {shape}" + (f"; never below 0: {listing(floored)}" if floored else "")]
+    )
+    say(score_lines("validation", manifest.scores, BASELINES[task]))
+    return load(out, "cpu" if device.startswith("cuda") else device)
+
+
+def _read_arrays(data: Any, labels: Any, options: TableOptions) -> Table:
+    series = ArrayInput.read(data, len(options.channels) if options.channels else None).series
+    channels = options.channels or [str(index) for index in range(series[0].values.shape[1])]
+    records = table_of(series, channels).records
+    frame, roles = records.frame, {"id": records.roles.id, "channels": channels}
+    if labels is not None:
+        if len(labels) != len(series):
+            raise InputError(f"labels: expected one for each of {len(series)} series, found {len(labels)}")
+        frame = frame.with_columns(pl.Series("label_", np.asarray(labels).tolist()).gather(records.identity.codes))
+        roles["label"] = "label_"
+    return read_table(Sheet(frame), options.model_copy(update=roles), Trained())
+
+
+def _describe(table: Table) -> Iterator[str]:
+    records, dataset = table.records, table.dataset
+    roles, steps = records.roles, sum(map(len, dataset.series))
+    observed = sum(int(each.mask.sum()) for each in dataset.series) / (steps * len(dataset.channels))
+    yield f"time:     {listing(roles.time) or 'row order'}"
+    yield f"id:       {quote(roles.id) if roles.id else 'none, so one series'}"
+    if roles.variable:
+        yield f"long:     {quote(roles.value)} by {quote(roles.variable)}"
+    yield f"channels: {listing(dataset.channels, 60)}"
+    if records.static:
+        yield f"static:   {listing(records.static)}"
+    if records.labels is not None:
+        each = "row" if dataset.labels_vary else "series"
+        yield f"label:    {quote(records.labels.name)}, for each {each}: {listing(dataset.classes)}"
+    length = counted(steps, "step") + (f" of {dataset.grid.freq}" if dataset.grid else "")
+    yield f"grid:     {counted(len(dataset.series), 'series')}, {length}, {1 - observed:.0%} missing"
+    yield from (f"note:     {note}" for note in table.notes)

@@ -1,0 +1,1 @@
+"""What the batch commands and `evaluate` do, once `gapcast.cli` has parsed their options."""

@@ -1,0 +1,53 @@
+"""`gapcast evaluate`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from gapcast.commands.inputs import Inputs, print_notes
+from gapcast.console import score_lines
+from gapcast.data.series import Series
+from gapcast.data.stamps import parse_stamp
+from gapcast.data.tables.table import Table
+from gapcast.errors import InputError, checked, quote
+from gapcast.evaluation.evaluate import Evaluation, evaluate
+from gapcast.evaluation.trials import Trials
+from gapcast.inference.query import Options
+
+
+def run(inputs: Inputs, since: str | None, as_json: bool, **settings: Any) -> None:
+    options = checked(Options, **settings)
+    predictor, table = inputs.open(None)
+    manifest, dataset = predictor.manifest, table.dataset
+    if manifest.classes and not dataset.classes:
+        raise InputError(
+            "a classifier is scored against labels; give --label, and --labels if they are in another file"
+        )
+    if since is not None:
+        firsts = [_step_of(since, each, table) for each in dataset.series]
+    else:  # a forecast needs some history
+        firsts = [min(manifest.window, len(each) // 2) if manifest.horizon else 0 for each in dataset.series]
+    evaluation = evaluate(Trials(predictor, dataset.channels), dataset.series, firsts, options)
+    print_notes(table.notes)
+    print(evaluation.model_dump_json(indent=2) if as_json else "\n".join(_lines(evaluation)))
+
+
+def _step_of(since: str, series: Series, table: Table) -> int:
+    stamp, stamps = parse_stamp(since, "--since"), table.records.stamps
+    if stamp.kind != (kind := stamps.kind if stamps else "integers"):
+        raise InputError(f"--since: expected the same kind of stamp as the data's {kind}")
+    return max(int((series.timeline.steps(stamp) if series.timeline else stamp.ticks)[0]), 0)
+
+
+def _lines(evaluation: Evaluation) -> Iterator[str]:
+    for question, scores in evaluation.scores.items():
+        yield from score_lines(question, scores, evaluation.baseline)
+        yield ""
+    if coverage := evaluation.coverage:
+        yield from score_lines(
+            f"{coverage.level:.0%} intervals", {"interval_score": coverage.interval_score}, "constant width"
+        )
+        yield f"\n{'coverage':<34}{coverage.overall.covered:>9.1%}  of {coverage.overall.cells:,} cells"
+        for kind, groups in coverage.groups.items():
+            for name, group in groups.items():
+                title = f"{kind} {quote(name, 22) if kind == 'channel' else name}"
+                yield f"  {title:<32}{group.covered:>9.1%}  of {group.cells:,}"

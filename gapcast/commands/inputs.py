@@ -1,0 +1,33 @@
+"""The model and the file that a command works on."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from gapcast.api.frames import to_sheet
+from gapcast.data.tables.options import TableOptions
+from gapcast.data.tables.table import Table
+from gapcast.inference.manifest import Task
+from gapcast.inference.predictor import Predictor
+from gapcast.tabular import read_for
+
+
+@dataclass(frozen=True)
+class Inputs:
+    model: Path
+    data: Path
+    labels: Path | None
+    device: str
+    options: TableOptions
+
+    def open(self, task: Task | None, now: str | None = None) -> tuple[Predictor, Table]:
+        """Reads the file for that task, or else for the model's own."""
+        predictor = Predictor.open(self.model, self.device)
+        labels = to_sheet(self.labels) if self.labels else None
+        task = task or predictor.manifest.task
+        return predictor, read_for(predictor.card, task, to_sheet(self.data), self.options, labels=labels, now=now)
+
+
+def print_notes(notes: list[str]) -> None:
+    for note in notes:
+        print(f"note: {note}", file=sys.stderr)

@@ -1,0 +1,10 @@
+#!/bin/sh
+# Rebuilds the shipped bundles from the folder of public data in $1; docs/accuracy.md says where it comes from.
+set -eu
+here=$(dirname "$0")
+
+gapcast train classify "$1/gait.csv" --id window --time step --label mode \
+    --config "$here/gait.toml" --out "$here/gait" --overwrite
+
+gapcast train forecast "$1/parking.csv" --id SystemCodeNumber --channels Occupancy --non-negative Occupancy \
+    --window 672 --horizon 48 --config "$here/parking.toml" --out "$here/parking" --overwrite

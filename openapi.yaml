@@ -1,0 +1,1813 @@
+openapi: 3.1.0
+info:
+  title: gapcast
+  summary: Imputes, classifies and forecasts time series with gaps.
+  version: 0.1.0
+paths:
+  /impute:
+    post:
+      summary: Impute
+      description: Fills the gaps, with an uncertainty map and calibrated intervals.
+      operationId: impute
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ImputeAnswer'
+            text/csv:
+              schema:
+                type: string
+                format: binary
+            application/vnd.apache.parquet:
+              schema:
+                type: string
+                format: binary
+            application/vnd.apache.arrow.stream:
+              schema:
+                type: string
+                format: binary
+          headers:
+            Gapcast-Model:
+              description: 'With a table: the model''s name, percent-encoded.'
+              schema:
+                type: string
+            Gapcast-Version:
+              description: 'With a table: the bundle''s hash.'
+              schema:
+                type: string
+            Gapcast-Notes:
+              description: 'With a table: the notes, as a JSON list.'
+              schema:
+                type: string
+        '400':
+          description: The body cannot be read.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: The API key is absent or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: No such model.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '413':
+          description: Past a size limit.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '415':
+          description: An unknown Content-Type.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '422':
+          description: Invalid content.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: The queue is full; see Retry-After.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: Not ready.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+      parameters:
+      - name: passes
+        in: query
+        description: With a table body. K masked passes, 2 to 64; 0 is the fast path.
+          Timeflies ignores it.
+        schema:
+          maximum: 64
+          minimum: 0
+          type: integer
+      - name: level
+        in: query
+        description: With a table body. The coverage of `lower`..`upper`.
+        schema:
+          maximum: 0.99
+          minimum: 0.5
+          type: number
+      - name: horizon
+        in: query
+        description: With a table body. Steps ahead; at most and by default the model's.
+        schema:
+          minimum: 1
+          type: integer
+      - name: max_gap
+        in: query
+        description: With a table body. Gaps of more steps than this stay null.
+        schema:
+          minimum: 0
+          type: integer
+      - name: imputation
+        in: query
+        description: With a table body. Adds the `/impute` answer to a class or a
+          UASA forecast.
+        schema:
+          type: boolean
+      - name: anomalies
+        in: query
+        description: With a table body. Adds `anomaly` to an imputation; needs 10
+          passes or more.
+        schema:
+          type: boolean
+      - name: model
+        in: query
+        description: With a table body. May be left out where one model serves the
+          endpoint.
+        schema:
+          type: string
+      - name: now
+        in: query
+        description: With a table body. The stamp that a forecast follows; `each`
+          is every series' own last step.
+        schema:
+          type: string
+      - name: time
+        in: query
+        description: With a table body. The time column; or two, a date and a time
+          of day or hour.
+        schema:
+          type: string
+      - name: time_format
+        in: query
+        description: With a table body. A strptime format, of the whole stamp or of
+          its date.
+        schema:
+          type: string
+      - name: id
+        in: query
+        description: With a table body. The column that tells series apart.
+        schema:
+          type: string
+      - name: channels
+        in: query
+        description: With a table body. The value columns.
+        schema:
+          type: string
+      - name: variable
+        in: query
+        description: 'With a table body. Long form: the column that names each reading''s
+          channel.'
+        schema:
+          type: string
+      - name: value
+        in: query
+        description: 'With a table body. Long form: the column of readings.'
+        schema:
+          type: string
+      - name: label
+        in: query
+        description: With a table body. The column of classes.
+        schema:
+          type: string
+      - name: static
+        in: query
+        description: With a table body. Numeric columns that are constant within a
+          series.
+        schema:
+          type: string
+      - name: freq
+        in: query
+        description: 'With a table body. The grid step: 30min, 1h, 1d, 1bd, 1w, 1mo,
+          or an integer.'
+        schema:
+          type: string
+      - name: missing
+        in: query
+        description: 'With a table body. Further marks of a missing value: -200, or
+          temp=0 for one column.'
+        schema:
+          type: string
+      - name: decimal
+        in: query
+        description: With a table body. The decimal mark, where 1,234 is ambiguous.
+        schema:
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/JsonRequest'
+            example:
+              model: gait
+              channels:
+              - hip_angle_left
+              - hip_angle_right
+              series:
+              - id: walk-1
+                values:
+                - - 0.65
+                  - -0.05
+                - - 0.63
+                  - -0.03
+                - - 0.58
+                  - 0.02
+                - - null
+                  - 0.11
+                - - 0.38
+                  - 0.22
+                - - 0.27
+                  - 0.33
+                - - 0.15
+                  - 0.45
+                - - 0.06
+                  - 0.54
+          text/csv: &id001
+            schema:
+              type: string
+              format: binary
+          application/vnd.apache.parquet: &id002
+            schema:
+              type: string
+              format: binary
+          application/vnd.apache.arrow.stream: &id003
+            schema:
+              type: string
+              format: binary
+  /classify:
+    post:
+      summary: Classify
+      description: Gives calibrated class probabilities, window by window for a long
+        series.
+      operationId: classify
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ClassifyAnswer'
+            text/csv:
+              schema:
+                type: string
+                format: binary
+            application/vnd.apache.parquet:
+              schema:
+                type: string
+                format: binary
+            application/vnd.apache.arrow.stream:
+              schema:
+                type: string
+                format: binary
+          headers:
+            Gapcast-Model:
+              description: 'With a table: the model''s name, percent-encoded.'
+              schema:
+                type: string
+            Gapcast-Version:
+              description: 'With a table: the bundle''s hash.'
+              schema:
+                type: string
+            Gapcast-Notes:
+              description: 'With a table: the notes, as a JSON list.'
+              schema:
+                type: string
+        '400':
+          description: The body cannot be read.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: The API key is absent or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: No such model.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '413':
+          description: Past a size limit.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '415':
+          description: An unknown Content-Type.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '422':
+          description: Invalid content.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: The queue is full; see Retry-After.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: Not ready.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+      parameters:
+      - name: passes
+        in: query
+        description: With a table body. K masked passes, 2 to 64; 0 is the fast path.
+          Timeflies ignores it.
+        schema:
+          maximum: 64
+          minimum: 0
+          type: integer
+      - name: level
+        in: query
+        description: With a table body. The coverage of `lower`..`upper`.
+        schema:
+          maximum: 0.99
+          minimum: 0.5
+          type: number
+      - name: horizon
+        in: query
+        description: With a table body. Steps ahead; at most and by default the model's.
+        schema:
+          minimum: 1
+          type: integer
+      - name: max_gap
+        in: query
+        description: With a table body. Gaps of more steps than this stay null.
+        schema:
+          minimum: 0
+          type: integer
+      - name: imputation
+        in: query
+        description: With a table body. Adds the `/impute` answer to a class or a
+          UASA forecast.
+        schema:
+          type: boolean
+      - name: anomalies
+        in: query
+        description: With a table body. Adds `anomaly` to an imputation; needs 10
+          passes or more.
+        schema:
+          type: boolean
+      - name: model
+        in: query
+        description: With a table body. May be left out where one model serves the
+          endpoint.
+        schema:
+          type: string
+      - name: now
+        in: query
+        description: With a table body. The stamp that a forecast follows; `each`
+          is every series' own last step.
+        schema:
+          type: string
+      - name: time
+        in: query
+        description: With a table body. The time column; or two, a date and a time
+          of day or hour.
+        schema:
+          type: string
+      - name: time_format
+        in: query
+        description: With a table body. A strptime format, of the whole stamp or of
+          its date.
+        schema:
+          type: string
+      - name: id
+        in: query
+        description: With a table body. The column that tells series apart.
+        schema:
+          type: string
+      - name: channels
+        in: query
+        description: With a table body. The value columns.
+        schema:
+          type: string
+      - name: variable
+        in: query
+        description: 'With a table body. Long form: the column that names each reading''s
+          channel.'
+        schema:
+          type: string
+      - name: value
+        in: query
+        description: 'With a table body. Long form: the column of readings.'
+        schema:
+          type: string
+      - name: label
+        in: query
+        description: With a table body. The column of classes.
+        schema:
+          type: string
+      - name: static
+        in: query
+        description: With a table body. Numeric columns that are constant within a
+          series.
+        schema:
+          type: string
+      - name: freq
+        in: query
+        description: 'With a table body. The grid step: 30min, 1h, 1d, 1bd, 1w, 1mo,
+          or an integer.'
+        schema:
+          type: string
+      - name: missing
+        in: query
+        description: 'With a table body. Further marks of a missing value: -200, or
+          temp=0 for one column.'
+        schema:
+          type: string
+      - name: decimal
+        in: query
+        description: With a table body. The decimal mark, where 1,234 is ambiguous.
+        schema:
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/JsonRequest'
+            example:
+              model: gait
+              channels:
+              - hip_angle_left
+              - hip_angle_right
+              series:
+              - id: walk-1
+                values:
+                - - 0.65
+                  - -0.05
+                - - 0.63
+                  - -0.03
+                - - 0.58
+                  - 0.02
+                - - null
+                  - 0.11
+                - - 0.38
+                  - 0.22
+                - - 0.27
+                  - 0.33
+                - - 0.15
+                  - 0.45
+                - - 0.06
+                  - 0.54
+          text/csv: *id001
+          application/vnd.apache.parquet: *id002
+          application/vnd.apache.arrow.stream: *id003
+  /forecast:
+    post:
+      summary: Forecast
+      description: Forecasts values with intervals, and the probability that each
+        reading will arrive.
+      operationId: forecast
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ForecastAnswer'
+            text/csv:
+              schema:
+                type: string
+                format: binary
+            application/vnd.apache.parquet:
+              schema:
+                type: string
+                format: binary
+            application/vnd.apache.arrow.stream:
+              schema:
+                type: string
+                format: binary
+          headers:
+            Gapcast-Model:
+              description: 'With a table: the model''s name, percent-encoded.'
+              schema:
+                type: string
+            Gapcast-Version:
+              description: 'With a table: the bundle''s hash.'
+              schema:
+                type: string
+            Gapcast-Notes:
+              description: 'With a table: the notes, as a JSON list.'
+              schema:
+                type: string
+        '400':
+          description: The body cannot be read.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: The API key is absent or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: No such model.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '413':
+          description: Past a size limit.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '415':
+          description: An unknown Content-Type.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '422':
+          description: Invalid content.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: The queue is full; see Retry-After.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: Not ready.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+      parameters:
+      - name: passes
+        in: query
+        description: With a table body. K masked passes, 2 to 64; 0 is the fast path.
+          Timeflies ignores it.
+        schema:
+          maximum: 64
+          minimum: 0
+          type: integer
+      - name: level
+        in: query
+        description: With a table body. The coverage of `lower`..`upper`.
+        schema:
+          maximum: 0.99
+          minimum: 0.5
+          type: number
+      - name: horizon
+        in: query
+        description: With a table body. Steps ahead; at most and by default the model's.
+        schema:
+          minimum: 1
+          type: integer
+      - name: max_gap
+        in: query
+        description: With a table body. Gaps of more steps than this stay null.
+        schema:
+          minimum: 0
+          type: integer
+      - name: imputation
+        in: query
+        description: With a table body. Adds the `/impute` answer to a class or a
+          UASA forecast.
+        schema:
+          type: boolean
+      - name: anomalies
+        in: query
+        description: With a table body. Adds `anomaly` to an imputation; needs 10
+          passes or more.
+        schema:
+          type: boolean
+      - name: model
+        in: query
+        description: With a table body. May be left out where one model serves the
+          endpoint.
+        schema:
+          type: string
+      - name: now
+        in: query
+        description: With a table body. The stamp that a forecast follows; `each`
+          is every series' own last step.
+        schema:
+          type: string
+      - name: time
+        in: query
+        description: With a table body. The time column; or two, a date and a time
+          of day or hour.
+        schema:
+          type: string
+      - name: time_format
+        in: query
+        description: With a table body. A strptime format, of the whole stamp or of
+          its date.
+        schema:
+          type: string
+      - name: id
+        in: query
+        description: With a table body. The column that tells series apart.
+        schema:
+          type: string
+      - name: channels
+        in: query
+        description: With a table body. The value columns.
+        schema:
+          type: string
+      - name: variable
+        in: query
+        description: 'With a table body. Long form: the column that names each reading''s
+          channel.'
+        schema:
+          type: string
+      - name: value
+        in: query
+        description: 'With a table body. Long form: the column of readings.'
+        schema:
+          type: string
+      - name: label
+        in: query
+        description: With a table body. The column of classes.
+        schema:
+          type: string
+      - name: static
+        in: query
+        description: With a table body. Numeric columns that are constant within a
+          series.
+        schema:
+          type: string
+      - name: freq
+        in: query
+        description: 'With a table body. The grid step: 30min, 1h, 1d, 1bd, 1w, 1mo,
+          or an integer.'
+        schema:
+          type: string
+      - name: missing
+        in: query
+        description: 'With a table body. Further marks of a missing value: -200, or
+          temp=0 for one column.'
+        schema:
+          type: string
+      - name: decimal
+        in: query
+        description: With a table body. The decimal mark, where 1,234 is ambiguous.
+        schema:
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/JsonRequest'
+            example:
+              model: parking
+              series:
+              - id: north
+                values:
+                - 112
+                - 144
+                - 174
+                - 202
+                - 228
+                - 250
+                - 269
+                - 283
+                - 293
+                - 299
+                - 300
+                - 296
+                - 287
+                - 274
+                - 257
+                - 236
+                - 212
+                - 184
+                - 112
+                - 144
+                - 174
+                - 202
+                - 228
+                - 250
+                - 269
+                - 283
+                - 293
+                - 299
+                - 300
+                - 296
+                - 287
+                - 274
+                - 257
+                - 236
+                - 212
+                - 184
+                timestamps:
+                - 2026-03-02T08:00
+                - 2026-03-02T08:30
+                - 2026-03-02T09:00
+                - 2026-03-02T09:30
+                - 2026-03-02T10:00
+                - 2026-03-02T10:30
+                - 2026-03-02T11:00
+                - 2026-03-02T11:30
+                - 2026-03-02T12:00
+                - 2026-03-02T12:30
+                - 2026-03-02T13:00
+                - 2026-03-02T13:30
+                - 2026-03-02T14:00
+                - 2026-03-02T14:30
+                - 2026-03-02T15:00
+                - 2026-03-02T15:30
+                - 2026-03-02T16:00
+                - 2026-03-02T16:30
+                - 2026-03-03T08:00
+                - 2026-03-03T08:30
+                - 2026-03-03T09:00
+                - 2026-03-03T09:30
+                - 2026-03-03T10:00
+                - 2026-03-03T10:30
+                - 2026-03-03T11:00
+                - 2026-03-03T11:30
+                - 2026-03-03T12:00
+                - 2026-03-03T12:30
+                - 2026-03-03T13:00
+                - 2026-03-03T13:30
+                - 2026-03-03T14:00
+                - 2026-03-03T14:30
+                - 2026-03-03T15:00
+                - 2026-03-03T15:30
+                - 2026-03-03T16:00
+                - 2026-03-03T16:30
+          text/csv: *id001
+          application/vnd.apache.parquet: *id002
+          application/vnd.apache.arrow.stream: *id003
+  /models:
+    get:
+      summary: Models
+      operationId: models
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Models'
+        '401':
+          description: The API key is absent or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+  /models/{name}:
+    get:
+      summary: Model
+      operationId: model
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ServedCard'
+        '401':
+          description: The API key is absent or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: No such model.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '422':
+          description: Invalid content.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+  /health/ready:
+    get:
+      summary: Ready
+      description: The port opens once the models are loaded, so a server that answers
+        is ready unless its batcher died.
+      operationId: ready
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        '503':
+          description: Not ready.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+  /health/live:
+    get:
+      summary: Live
+      description: The port opens once the models are loaded, so a server that answers
+        is ready unless its batcher died.
+      operationId: live
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        '503':
+          description: Not ready.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+  /metrics:
+    get:
+      summary: Metrics
+      description: For Prometheus.
+      operationId: metrics
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            text/plain: {}
+        '401':
+          description: The API key is absent or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+components:
+  schemas:
+    ClassifiedSeries:
+      properties:
+        id:
+          type:
+          - string
+          - integer
+          - 'null'
+          title: Id
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Error'
+          - type: 'null'
+          description: In place of results, for a series with no observed cell.
+        label:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Label
+        probabilities:
+          anyOf:
+          - additionalProperties:
+              type: number
+            type: object
+          - type: 'null'
+          title: Probabilities
+        windows:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Window'
+            type: array
+          - type: 'null'
+          title: Windows
+          description: For a series longer than the model's window.
+        peak:
+          anyOf:
+          - additionalProperties:
+              type: number
+            type: object
+          - type: 'null'
+          title: Peak
+          description: Each class's highest probability among the windows.
+        imputation:
+          anyOf:
+          - $ref: '#/components/schemas/Imputation'
+          - type: 'null'
+      type: object
+      required:
+      - id
+      title: ClassifiedSeries
+    ClassifyAnswer:
+      properties:
+        model:
+          type: string
+          title: Model
+        version:
+          type: string
+          title: Version
+          description: A hash of the bundle.
+        channels:
+          items:
+            type: string
+          type: array
+          title: Channels
+        freq:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Freq
+          description: The grid step, where the request had timestamps.
+        notes:
+          items:
+            type: string
+          type: array
+          title: Notes
+          description: Whatever was done to the input, in words.
+        series:
+          items:
+            $ref: '#/components/schemas/ClassifiedSeries'
+          type: array
+          title: Series
+      type: object
+      required:
+      - model
+      - version
+      - channels
+      - notes
+      - series
+      title: ClassifyAnswer
+    Error:
+      properties:
+        code:
+          type: string
+          title: Code
+        detail:
+          type: string
+          title: Detail
+      type: object
+      required:
+      - code
+      - detail
+      title: Error
+    ForecastAnswer:
+      properties:
+        model:
+          type: string
+          title: Model
+        version:
+          type: string
+          title: Version
+          description: A hash of the bundle.
+        channels:
+          items:
+            type: string
+          type: array
+          title: Channels
+        freq:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Freq
+          description: The grid step, where the request had timestamps.
+        notes:
+          items:
+            type: string
+          type: array
+          title: Notes
+          description: Whatever was done to the input, in words.
+        series:
+          items:
+            $ref: '#/components/schemas/ForecastSeries'
+          type: array
+          title: Series
+      type: object
+      required:
+      - model
+      - version
+      - channels
+      - notes
+      - series
+      title: ForecastAnswer
+    ForecastSeries:
+      properties:
+        id:
+          type:
+          - string
+          - integer
+          - 'null'
+          title: Id
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Error'
+          - type: 'null'
+          description: In place of results, for a series with no observed cell.
+        timestamps:
+          anyOf:
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - items:
+              type: integer
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Timestamps
+        values:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Values
+          description: Horizon × channels, for a reading that does arrive.
+        lower:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Lower
+        upper:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Upper
+        existence:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Existence
+          description: The probability that a reading will arrive.
+        imputation:
+          anyOf:
+          - $ref: '#/components/schemas/Imputation'
+          - type: 'null'
+      type: object
+      required:
+      - id
+      title: ForecastSeries
+    Grid:
+      properties:
+        line:
+          type: string
+          enum:
+          - integer
+          - clock
+          - business
+          - month
+          title: Line
+        step:
+          type: integer
+          title: Step
+        phase:
+          type: integer
+          title: Phase
+          default: 0
+      type: object
+      required:
+      - line
+      - step
+      title: Grid
+      description: Step number `n` lies at `phase + n * step` on the line.
+    Health:
+      properties:
+        status:
+          type: string
+          title: Status
+      type: object
+      required:
+      - status
+      title: Health
+    Imputation:
+      properties:
+        timestamps:
+          anyOf:
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - items:
+              type: integer
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Timestamps
+          description: The grid's, where the request had any.
+        values:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Values
+          description: Filled, with observed cells exactly as sent.
+        mask:
+          anyOf:
+          - items:
+              items:
+                enum:
+                - 0
+                - 1
+                - false
+                - true
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              enum:
+              - 0
+              - 1
+              - false
+              - true
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Mask
+        uncertainty:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Uncertainty
+          description: The standard deviation over the masked passes.
+        lower:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Lower
+        upper:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Upper
+        anomaly:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Anomaly
+          description: The share of normal errors that are smaller than this cell's.
+      type: object
+      title: Imputation
+    ImputeAnswer:
+      properties:
+        model:
+          type: string
+          title: Model
+        version:
+          type: string
+          title: Version
+          description: A hash of the bundle.
+        channels:
+          items:
+            type: string
+          type: array
+          title: Channels
+        freq:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Freq
+          description: The grid step, where the request had timestamps.
+        notes:
+          items:
+            type: string
+          type: array
+          title: Notes
+          description: Whatever was done to the input, in words.
+        series:
+          items:
+            $ref: '#/components/schemas/ImputedSeries'
+          type: array
+          title: Series
+      type: object
+      required:
+      - model
+      - version
+      - channels
+      - notes
+      - series
+      title: ImputeAnswer
+    ImputedSeries:
+      properties:
+        id:
+          type:
+          - string
+          - integer
+          - 'null'
+          title: Id
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Error'
+          - type: 'null'
+          description: In place of results, for a series with no observed cell.
+        timestamps:
+          anyOf:
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - items:
+              type: integer
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Timestamps
+          description: The grid's, where the request had any.
+        values:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Values
+          description: Filled, with observed cells exactly as sent.
+        mask:
+          anyOf:
+          - items:
+              items:
+                enum:
+                - 0
+                - 1
+                - false
+                - true
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              enum:
+              - 0
+              - 1
+              - false
+              - true
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Mask
+        uncertainty:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Uncertainty
+          description: The standard deviation over the masked passes.
+        lower:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Lower
+        upper:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Upper
+        anomaly:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Anomaly
+          description: The share of normal errors that are smaller than this cell's.
+      type: object
+      required:
+      - id
+      title: ImputedSeries
+    Limits:
+      properties:
+        body_bytes:
+          type: integer
+          title: Body Bytes
+        cells:
+          type: integer
+          title: Cells
+        cell_passes:
+          type: integer
+          title: Cell Passes
+      type: object
+      required:
+      - body_bytes
+      - cells
+      - cell_passes
+      title: Limits
+      description: What one request may hold.
+    Models:
+      properties:
+        models:
+          items:
+            $ref: '#/components/schemas/ServedCard'
+          type: array
+          title: Models
+      type: object
+      required:
+      - models
+      title: Models
+    Score:
+      properties:
+        model:
+          type: number
+          title: Model
+        baseline:
+          type: number
+          title: Baseline
+      additionalProperties: false
+      type: object
+      required:
+      - model
+      - baseline
+      title: Score
+    ServedCard:
+      properties:
+        name:
+          type: string
+          title: Name
+        version:
+          type: string
+          title: Version
+        architecture:
+          type: string
+          enum:
+          - uasa
+          - timeflies
+          title: Architecture
+        tasks:
+          items:
+            type: string
+            enum:
+            - impute
+            - classify
+            - forecast
+          type: array
+          title: Tasks
+        channels:
+          items:
+            type: string
+          type: array
+          title: Channels
+        window:
+          type: integer
+          title: Window
+        horizon:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Horizon
+        classes:
+          items:
+            type: string
+          type: array
+          title: Classes
+        freq:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Freq
+        grid:
+          anyOf:
+          - $ref: '#/components/schemas/Grid'
+          - type: 'null'
+        table:
+          additionalProperties: true
+          type: object
+          title: Table
+        device:
+          type: string
+          title: Device
+        scores:
+          additionalProperties:
+            $ref: '#/components/schemas/Score'
+          type: object
+          title: Scores
+        credit:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Credit
+        limits:
+          $ref: '#/components/schemas/Limits'
+      type: object
+      required:
+      - name
+      - version
+      - architecture
+      - tasks
+      - channels
+      - window
+      - horizon
+      - classes
+      - freq
+      - grid
+      - table
+      - device
+      - scores
+      - credit
+      - limits
+      title: ServedCard
+    Window:
+      properties:
+        start:
+          anyOf:
+          - type: string
+          - type: integer
+          title: Start
+        end:
+          anyOf:
+          - type: string
+          - type: integer
+          title: End
+          description: The window's last step.
+        label:
+          type: string
+          title: Label
+        probabilities:
+          additionalProperties:
+            type: number
+          type: object
+          title: Probabilities
+      type: object
+      required:
+      - start
+      - end
+      - label
+      - probabilities
+      title: Window
+    SeriesIn:
+      additionalProperties: false
+      properties:
+        id:
+          default: null
+          description: Echoed in the answer.
+          title: Id
+          type:
+          - string
+          - integer
+          - 'null'
+        values:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              minItems: 1
+              type: array
+            minItems: 1
+            type: array
+          - items:
+              type:
+              - number
+              - 'null'
+            minItems: 1
+            type: array
+          description: Steps × channels, with null where missing. A flat list is one
+            channel.
+          title: Values
+        mask:
+          anyOf:
+          - items:
+              items:
+                enum:
+                - 0
+                - 1
+                - false
+                - true
+              minItems: 1
+              type: array
+            minItems: 1
+            type: array
+          - items:
+              enum:
+              - 0
+              - 1
+              - false
+              - true
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: The same shape, 1 where observed.
+          title: Mask
+        timestamps:
+          anyOf:
+          - items:
+              type: string
+            minItems: 1
+            type: array
+          - items:
+              type: integer
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: ISO 8601 or integers, in any order. By default, consecutive
+            steps.
+          title: Timestamps
+      required:
+      - values
+      title: SeriesIn
+      type: object
+    JsonRequest:
+      additionalProperties: false
+      properties:
+        passes:
+          default: 10
+          description: K masked passes, 2 to 64; 0 is the fast path. Timeflies ignores
+            it.
+          maximum: 64
+          minimum: 0
+          title: Passes
+          type: integer
+        level:
+          default: 0.9
+          description: The coverage of `lower`..`upper`.
+          maximum: 0.99
+          minimum: 0.5
+          title: Level
+          type: number
+        horizon:
+          anyOf:
+          - minimum: 1
+            type: integer
+          - type: 'null'
+          default: null
+          description: Steps ahead; at most and by default the model's.
+          title: Horizon
+        max_gap:
+          anyOf:
+          - exclusiveMaximum: 1073741824
+            minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          description: Gaps of more steps than this stay null.
+          title: Max Gap
+        imputation:
+          default: false
+          description: Adds the `/impute` answer to a class or a UASA forecast.
+          title: Imputation
+          type: boolean
+        anomalies:
+          default: false
+          description: Adds `anomaly` to an imputation; needs 10 passes or more.
+          title: Anomalies
+          type: boolean
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: May be left out where one model serves the endpoint.
+          title: Model
+        now:
+          default: null
+          description: The stamp that a forecast follows; `each` is every series'
+            own last step.
+          title: Now
+          type:
+          - string
+          - integer
+          - 'null'
+        series:
+          items:
+            $ref: '#/components/schemas/SeriesIn'
+          minItems: 1
+          title: Series
+          type: array
+        channels:
+          anyOf:
+          - items:
+              type: string
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: The names of the columns of `values`.
+          title: Channels
+        freq:
+          default: null
+          description: The grid step, for a model that has none of its own.
+          title: Freq
+          type:
+          - string
+          - integer
+          - 'null'
+      required:
+      - series
+      title: JsonRequest
+      type: object
+  securitySchemes:
+    key:
+      type: http
+      scheme: bearer
+security:
+- {}
+- key: []

@@ -1,0 +1,104 @@
+"""The routes."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from functools import cache, partial
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.exceptions import HTTPException
+
+from gapcast.errors import UnavailableError
+from gapcast.inference.card import Limits, ServedCard
+from gapcast.inference.engine import usable_cores
+from gapcast.inference.manifest import Task
+from gapcast.inference.predictor import Predictor
+from gapcast.service.answering import Answerer
+from gapcast.service.batcher import Batcher
+from gapcast.service.metrics import Metrics
+from gapcast.service.middleware import Gate, error_response
+from gapcast.service.openapi import describe, errors, task_operation
+from gapcast.service.registry import Registry
+from gapcast.service.schemas import ClassifyAnswer, ForecastAnswer, Health, ImputeAnswer, Models
+from gapcast.service.settings import Settings
+
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+
+def create_app(settings: Settings, registry: Registry) -> FastAPI:
+    limits = Limits(body_bytes=settings.max_body_bytes, cells=settings.max_cells, cell_passes=settings.max_cell_passes)
+    batcher = Batcher(settings.threads or max(usable_cores() // settings.workers, 1), settings.max_queued_cell_passes)
+    answerer, metrics = Answerer(registry, batcher, limits), Metrics()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        batcher.close()
+
+    app = FastAPI(
+        title="gapcast",
+        summary="Imputes, classifies and forecasts time series with gaps.",
+        version=version("gapcast"),
+        lifespan=lifespan,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.openapi = cache(partial(describe, app))  # type: ignore[method-assign]
+    key = settings.api_key.get_secret_value() if settings.api_key else None
+    app.add_middleware(Gate, metrics=metrics, api_key=key)
+
+    def route(task: Task, answer: type) -> Callable[[Endpoint], Endpoint]:
+        return app.post(f"/{task}", response_model=answer, responses=errors(), openapi_extra=task_operation(task))
+
+    @route("impute", ImputeAnswer)
+    async def impute(request: Request) -> Response:
+        """Fills the gaps, with an uncertainty map and calibrated intervals."""
+        return await answerer.answer("impute", request)
+
+    @route("classify", ClassifyAnswer)
+    async def classify(request: Request) -> Response:
+        """Gives calibrated class probabilities, window by window for a long series."""
+        return await answerer.answer("classify", request)
+
+    @route("forecast", ForecastAnswer)
+    async def forecast(request: Request) -> Response:
+        """Forecasts values with intervals, and the probability that each reading will arrive."""
+        return await answerer.answer("forecast", request)
+
+    def card(predictor: Predictor) -> ServedCard:
+        return ServedCard(**dict(predictor.card), limits=limits)
+
+    @app.get("/models", responses=errors(401))
+    async def models() -> Models:
+        return Models(models=[card(predictor) for predictor in registry])
+
+    @app.get("/models/{name}", responses=errors(401, 404, 422))
+    async def model(name: str) -> ServedCard:
+        return card(registry.named(name))
+
+    @app.get("/health/live", name="live", responses=errors(503))
+    @app.get("/health/ready", name="ready", responses=errors(503))
+    async def health() -> Health:
+        """The port opens once the models are loaded, so a server that answers is ready unless its batcher died."""
+        if not batcher.is_alive:
+            raise UnavailableError("the batcher has stopped")
+        return Health(status="ok")
+
+    @app.get(
+        "/metrics",
+        name="metrics",
+        response_class=Response,
+        responses={200: {"content": {"text/plain": {}}}, **errors(401)},
+    )
+    def scrape() -> Response:
+        """For Prometheus."""
+        return Response(metrics.render(), media_type=CONTENT_TYPE_LATEST)
+
+    @app.exception_handler(HTTPException)
+    async def no_such_route(_: Request, error: HTTPException) -> Response:
+        return error_response(
+            error.status_code, error.detail.lower().replace(" ", "_"), error.detail, dict(error.headers or {})
+        )
+
+    return app

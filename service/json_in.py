@@ -1,0 +1,120 @@
+"""From a JSON body to a query, with each mistake named by its place."""
+
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import orjson
+from pydantic import ValidationError
+
+from gapcast.data.arrays import Floats
+from gapcast.data.gridding import build_series, check_cells, choose_grid, in_row_order, place_readings
+from gapcast.data.series import LARGEST_READING, Series
+from gapcast.data.stamps import Stamps, parse_stamp, parse_stamps
+from gapcast.errors import InputError, UnreadableError, counted, explain, quote
+from gapcast.inference.card import Card
+from gapcast.inference.manifest import Task
+from gapcast.inference.query import Query
+from gapcast.service.schemas import JsonRequest, SeriesIn
+
+_NUMBERS = {int, float, type(None)}
+_FLAGS = {int, bool, float}
+
+
+def parse_request(body: bytes) -> JsonRequest:
+    try:
+        return JsonRequest.model_validate(orjson.loads(body))
+    except orjson.JSONDecodeError as error:
+        hint = "; write null for a missing value" if b"NaN" in body else ""
+        raise UnreadableError(f"the body is not JSON: {error}{hint}", "invalid_json") from None
+    except ValidationError as error:
+        raise explain(error) from None
+
+
+def to_query(request: JsonRequest, task: Task, card: Card, most_cells: int) -> Query:
+    width = len(request.channels or card.channels)
+    places = [f"series[{index}]" for index in range(len(request.series))]
+    readings = [_readings(series, place, width) for series, place in zip(request.series, places, strict=True)]
+    stamps = [_stamps(series, place) for series, place in zip(request.series, places, strict=True)]
+    now = parse_stamp(request.now, "now") if task == "forecast" and request.now not in (None, "each") else None
+    if now and None in stamps:
+        raise InputError(f"now: needs timestamps, and {places[stamps.index(None)]} has none")
+    ids = [series.id for series in request.series]
+    if not any(stamps):
+        return Query(task, list(map(Series, readings, ids)), request.channels, request)
+
+    grid = choose_grid([each for each in stamps if each], request.freq, card.grid)
+    placements = [
+        place_readings(each, grid, now) if each else in_row_order(len(values))
+        for each, values in zip(stamps, readings, strict=True)
+    ]
+    check_cells(placements, len(card.channels), most_cells)
+    every = np.concatenate(readings)
+    series, notes = build_series(placements, ids, lambda channel: every[:, channel], width)
+    return Query(task, series, request.channels, request, notes)
+
+
+def _readings(series: SeriesIn, place: str, width: int) -> Floats:
+    if type(series.id) not in (str, int, type(None)):
+        raise InputError(f"{place}.id: expected a string or an integer, found {quote(series.id)}")
+    values = _cells(series.values, f"{place}.values", width, _NUMBERS, "a number or null")
+    if series.mask is not None:
+        _require_steps(series.mask, f"{place}.mask", len(values))
+        mask = _cells(series.mask, f"{place}.mask", width, _FLAGS, "0 or 1")
+        _refuse_cell((mask != 0) & (mask != 1), mask, series.mask, f"{place}.mask", "0 or 1")
+        values[mask == 0] = np.nan
+    _refuse_cell(
+        np.abs(values) >= LARGEST_READING,
+        values,
+        series.values,
+        f"{place}.values",
+        f"a number below {LARGEST_READING}",
+    )
+    return values
+
+
+def _cells(rows: list[Any], place: str, width: int, allowed: set[type], wanted: str) -> Floats:
+    """Checks types and lengths at C speed, and looks for the culprit only once there is one."""
+    if not rows:
+        raise InputError(f"{place}: expected at least one step, found none", "shape_mismatch")
+    is_flat = type(rows[0]) is not list
+    if is_flat and width != 1:
+        detail = f"{place}: expected steps × {width} channels, found a flat list; name its one channel in `channels`"
+        raise InputError(detail, "shape_mismatch")
+    if not is_flat and (set(map(type, rows)) != {list} or set(map(len, rows)) != {width}):
+        step, row = next((step, row) for step, row in enumerate(rows) if type(row) is not list or len(row) != width)
+        found = len(row) if type(row) is list else quote(row)
+        raise InputError(f"{place}[{step}]: expected {counted(width, 'channel')}, found {found}", "shape_mismatch")
+    cells = rows if is_flat else list(chain.from_iterable(rows))
+    if not set(map(type, cells)) <= allowed:
+        index = next(index for index, cell in enumerate(cells) if type(cell) not in allowed)
+        raise InputError(
+            f"{place}{_index(index, width, is_flat)}: expected {wanted}, found {quote(cells[index])}",
+            "bad_number",
+        )
+    return np.array(cells, float).reshape(-1, width)
+
+
+def _refuse_cell(wrong: Any, cells: Floats, rows: list[Any], place: str, wanted: str) -> None:
+    if wrong.any():
+        index = int(wrong.argmax())
+        at = _index(index, cells.shape[1], type(rows[0]) is not list)
+        raise InputError(f"{place}{at}: expected {wanted}, found {cells.flat[index]:g}", "bad_number")
+
+
+def _index(index: int, width: int, is_flat: bool) -> str:
+    return f"[{index}]" if is_flat else f"[{index // width}][{index % width}]"
+
+
+def _stamps(series: SeriesIn, place: str) -> Stamps | None:
+    if series.timestamps is None:
+        return None
+    _require_steps(series.timestamps, f"{place}.timestamps", len(series.values))
+    return parse_stamps(series.timestamps, place + ".timestamps[{}]")
+
+
+def _require_steps(items: list[Any], place: str, steps: int) -> None:
+    if len(items) != steps:
+        raise InputError(
+            f"{place}: expected {counted(steps, 'step')} as in values, found {len(items)}", "shape_mismatch"
+        )

@@ -1,0 +1,130 @@
+"""The JSON contract. Arrays are declared here for OpenAPI, but read and written by NumPy, which is far faster."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
+
+from gapcast.inference.card import ServedCard
+from gapcast.inference.query import Options
+
+
+def _list_of(item: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "array", "minItems": 1, "items": item}
+
+
+def _cells(cell: dict[str, Any]) -> WithJsonSchema:
+    return WithJsonSchema({"anyOf": [_list_of(_list_of(cell)), _list_of(cell)]})
+
+
+Numbers = Annotated[list[Any], _cells({"type": ["number", "null"]})]
+Flags = Annotated[list[Any], _cells({"enum": [0, 1, False, True]})]
+Timestamps = Annotated[
+    list[Any], WithJsonSchema({"anyOf": [_list_of({"type": "string"}), _list_of({"type": "integer"})]})
+]
+Id = Annotated[Any, WithJsonSchema({"type": ["string", "integer", "null"]})]
+
+
+class SeriesIn(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    id: Id = Field(None, description="Echoed in the answer.")
+    values: Numbers = Field(description="Steps × channels, with null where missing. A flat list is one channel.")
+    mask: Flags | None = Field(None, description="The same shape, 1 where observed.")
+    timestamps: Timestamps | None = Field(
+        None, description="ISO 8601 or integers, in any order. By default, consecutive steps."
+    )
+
+
+class Addressed(Options):
+    model: str | None = Field(None, description="May be left out where one model serves the endpoint.")
+    now: Annotated[Any, WithJsonSchema({"type": ["string", "integer", "null"]})] = Field(
+        None, description="The stamp that a forecast follows; `each` is every series' own last step."
+    )
+
+
+class JsonRequest(Addressed):
+    model_config = ConfigDict(strict=True)
+
+    series: list[SeriesIn] = Field(min_length=1, fail_fast=True)
+    channels: list[str] | None = Field(
+        None, min_length=1, fail_fast=True, description="The names of the columns of `values`."
+    )
+    freq: Annotated[Any, WithJsonSchema({"type": ["string", "integer", "null"]})] = Field(
+        None, description="The grid step, for a model that has none of its own."
+    )
+
+
+class Error(BaseModel):
+    code: str
+    detail: str
+
+
+class SeriesOut(BaseModel):
+    id: Id
+    error: Error | None = Field(None, description="In place of results, for a series with no observed cell.")
+
+
+class Imputation(BaseModel):
+    timestamps: Timestamps | None = Field(None, description="The grid's, where the request had any.")
+    values: Numbers | None = Field(None, description="Filled, with observed cells exactly as sent.")
+    mask: Flags | None = None
+    uncertainty: Numbers | None = Field(None, description="The standard deviation over the masked passes.")
+    lower: Numbers | None = None
+    upper: Numbers | None = None
+    anomaly: Numbers | None = Field(None, description="The share of normal errors that are smaller than this cell's.")
+
+
+class ImputedSeries(Imputation, SeriesOut):
+    pass
+
+
+class Window(BaseModel):
+    start: str | int
+    end: str | int = Field(description="The window's last step.")
+    label: str
+    probabilities: dict[str, float]
+
+
+class ClassifiedSeries(SeriesOut):
+    label: str | None = None
+    probabilities: dict[str, float] | None = None
+    windows: list[Window] | None = Field(None, description="For a series longer than the model's window.")
+    peak: dict[str, float] | None = Field(None, description="Each class's highest probability among the windows.")
+    imputation: Imputation | None = None
+
+
+class ForecastSeries(SeriesOut):
+    timestamps: Timestamps | None = None
+    values: Numbers | None = Field(None, description="Horizon × channels, for a reading that does arrive.")
+    lower: Numbers | None = None
+    upper: Numbers | None = None
+    existence: Numbers | None = Field(None, description="The probability that a reading will arrive.")
+    imputation: Imputation | None = None
+
+
+class JsonAnswer(BaseModel):
+    model: str
+    version: str = Field(description="A hash of the bundle.")
+    channels: list[str]
+    freq: str | None = Field(None, description="The grid step, where the request had timestamps.")
+    notes: list[str] = Field(description="Whatever was done to the input, in words.")
+
+
+class ImputeAnswer(JsonAnswer):
+    series: list[ImputedSeries]
+
+
+class ClassifyAnswer(JsonAnswer):
+    series: list[ClassifiedSeries]
+
+
+class ForecastAnswer(JsonAnswer):
+    series: list[ForecastSeries]
+
+
+class Models(BaseModel):
+    models: list[ServedCard]
+
+
+class Health(BaseModel):
+    status: str

@@ -1,0 +1,58 @@
+"""CSV, Parquet and Arrow bodies. Imported on first use, so that a server of JSON never loads Polars."""
+
+import io
+import json
+from collections.abc import Mapping
+from urllib.parse import quote
+
+from starlette.responses import Response
+
+from gapcast.data.tables.formats import read_sheet, write_frames
+from gapcast.data.tables.media import Format
+from gapcast.data.tables.options import TableOptions
+from gapcast.data.tables.table import Table, table_of
+from gapcast.errors import checked
+from gapcast.inference.card import Card
+from gapcast.inference.manifest import Task
+from gapcast.inference.query import Answer, Query
+from gapcast.service.schemas import Addressed
+from gapcast.tabular import AnswerTable, read_for
+
+_NOTES_BYTES = 3000  # proxies allow about 4 KB for all headers
+
+
+def parse_parameters(parameters: Mapping[str, str]) -> tuple[Addressed, TableOptions]:
+    """The query string's fields, spelled as in JSON or as on the command line."""
+    given = {name.replace("-", "_"): value for name, value in parameters.items()}
+    table = {name: given.pop(name) for name in TableOptions.model_fields if name in given}
+    return checked(Addressed, **given), checked(TableOptions, **table)
+
+
+def read_body(
+    body: bytes,
+    media_type: str,
+    card: Card,
+    task: Task,
+    options: TableOptions,
+    now: str | None,
+    most_cells: int,
+) -> Table:
+    # Ids, stamps and text are cells of the file but not of the grid, hence the room.
+    sheet = read_sheet(body, Format(media_type), 5 * most_cells)
+    return read_for(card, task, sheet, options, now=now, most_cells=most_cells)
+
+
+def table_response(table: Table | None, card: Card, query: Query, answer: Answer, media_type: str) -> Response:
+    body = io.BytesIO()
+    frames = AnswerTable(table or table_of(query.series, answer.channels), card, query).frames([answer.series])
+    write_frames(frames, body, Format(media_type))
+    notes, length = answer.notes, _NOTES_BYTES
+    while len(spelled := json.dumps(notes)) > _NOTES_BYTES:
+        length //= 2
+        notes = [note if len(note) <= length else note[:length] + "…" for note in notes]
+    headers = {
+        "Gapcast-Model": quote(answer.model),
+        "Gapcast-Version": answer.version,
+        "Gapcast-Notes": spelled,
+    }
+    return Response(body.getvalue(), headers=headers, media_type=media_type)

@@ -1,0 +1,74 @@
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import numpy as np
+import pytest
+from polars.testing import assert_frame_equal
+
+import gapcast
+from gapcast.errors import BusyError, InputError, UnavailableError, UnknownModelError
+from tests import generated
+from tests.serving import running
+
+
+@pytest.fixture(scope="module")
+def small_server(bundles):
+    with (
+        running(bundles, GAPCAST_MAX_CELLS="2000", GAPCAST_API_KEY="sesame") as http,
+        gapcast.Client(str(http.base_url), api_key="sesame") as client,
+    ):
+        yield client
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "frame"),
+    [
+        ("weather", "impute", generated.weather(1501, seed=4)),
+        ("walks", "classify", generated.walks(150, seed=4)),
+        ("walks", "classify", generated.walks(150, seed=4).drop("walk", "step")),
+        ("shops", "forecast", generated.shops(100, seed=4)),
+    ],
+    ids=["a long series", "many series", "a long recording", "long histories"],
+)
+def test_what_is_too_large_for_one_request_is_split_with_the_same_numbers(small_server, bundles, name, task, frame):
+    remote, local = (
+        getattr(model, task)(frame).to_frame() for model in (small_server.model(name), gapcast.load(bundles / name))
+    )
+    assert_frame_equal(remote, local, abs_tol=1e-3)
+
+
+def test_a_gap_longer_than_a_request_is_still_filled(small_server):
+    values = np.full((700, 4), np.nan)
+    values[300:320] = 20, 540, 0, 230
+    assert np.isfinite(small_server.model("weather").impute([values, np.full((3, 4), np.nan)]).values[0]).all()
+
+
+def test_the_servers_errors_are_the_librarys(small_server):
+    with pytest.raises(UnknownModelError, match="'weather'"):
+        small_server.model("nothing")
+    with pytest.raises(InputError, match="horizon: expected at most 24"):
+        small_server.model("shops").forecast(np.ones(5), horizon=99)
+
+
+def test_retry_after_is_honoured_until_the_retries_run_out():
+    asked = []
+
+    class Busy(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(time.monotonic())
+            self.send_response(429 if len(asked) < 3 else 200)
+            self.send_header("Retry-After", "2")
+            self.end_headers()
+            self.wfile.write(b'{"models": [], "code": "queue_full", "detail": "full"}')
+
+    with HTTPServer(("127.0.0.1", 0), Busy) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        with pytest.raises(BusyError, match="full"):
+            gapcast.Client(url, retries=0).models()
+        assert gapcast.Client(url).models() == []
+        server.shutdown()
+    assert asked[2] - asked[1] >= 2
+    with pytest.raises(UnavailableError):
+        gapcast.Client(url).models()
