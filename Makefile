@@ -17,7 +17,7 @@ lint: .venv/test.stamp
 	$(BIN)/mypy
 # import-linter reads one folder, so it gets the package as it is installed.
 	rm -rf .venv/layout && mkdir .venv/layout && cp -R gapcast .venv/layout && cp -R models service training .venv/layout/gapcast
-	cd .venv/layout && ../bin/lint-imports --config ../../pyproject.toml --no-cache
+	cd .venv/layout && ../bin/lint-imports ../../pyproject.toml --no-cache
 
 test-system: .venv/test.stamp
 	$(BIN)/pytest -q -m system

@@ -15,6 +15,7 @@ from gapcast.data.scaling import CLIP
 from gapcast.models.features import CellFeatures
 from gapcast.models.layers import MASKED, Forecast, attention_weights, weighted_mean
 from gapcast.models.seasonal import SeasonalPrior, restore, standardise
+from gapcast.models.summary import Bins, SummaryHeads, summarise
 
 Values = Float[Tensor, "batch step channel"]
 Mask = Bool[Tensor, "batch step channel"]
@@ -41,6 +42,7 @@ class UasaConfig:
     memory: int = 64
     dropout: float = 0.0
     head_dropout: float = 0.3
+    summary_heads: int = 4
     # The paper's ablations.
     heads: int = 1
     pmd: bool = True
@@ -223,7 +225,8 @@ class Downstream(nn.Module):
     def __init__(self, config: UasaConfig) -> None:
         super().__init__()
         self.config = config
-        self.embed = nn.Linear(4 * config.channels, config.memory)
+        self.bins = Bins(config.channels, 16, 4)
+        self.embed = nn.Linear(8 * config.channels, config.memory)
         self.lstm = nn.LSTM(config.memory, config.memory, batch_first=True)
         self.dropout = nn.Dropout(config.head_dropout)
         self.size = 4 * config.memory
@@ -236,9 +239,10 @@ class Downstream(nn.Module):
         change = filled - torch.cat([filled[:, :1], filled[:, :-1]], dim=1)
         uncertainty = imputation.uncertainty * float(self.config.uncertainty_map)
         real = present[..., None].to(values.dtype)
-        inputs = torch.cat([2 * filled, 2 * change, uncertainty, mask.to(values.dtype)], dim=-1) * real
-        steps = F.gelu(self.embed(inputs))
-        states, _ = self.lstm(self.dropout(steps))
+        binned = self.bins(filled.flatten(0, 1)).reshape(values.shape[0], values.shape[1], -1)
+        inputs = torch.cat([filled, 2 * change, uncertainty, mask.to(values.dtype), binned], dim=-1) * real
+        steps = F.gelu(self.embed(inputs * self.dropout(torch.ones_like(inputs[:, :1]))))
+        states, _ = self.lstm(steps)
         last = real * (real.cumsum(1) == real.sum(1, keepdim=True))
         peaks = (steps + MASKED * (1 - real)).amax(1, keepdim=True)
         pooled = [
@@ -255,12 +259,17 @@ class Classifier(nn.Module):
         super().__init__()
         self.imputer, self.downstream = Imputer(config), Downstream(config)
         self.out = nn.Linear(self.downstream.size, config.classes)
+        self.heads = SummaryHeads(config.channels, config.classes, config.summary_heads) if config.summary_heads else None
 
     def forward(self, values: Values, mask: Mask, present: Present, hidden: Hidden) -> Classification:
-        return self.predict(values, mask, present, self.imputer(values, mask, present, hidden))
+        return Classification(self.votes(values, mask, present, self.imputer(values, mask, present, hidden)).mean(0))
 
-    def predict(self, values: Values, mask: Mask, present: Present, imputation: Imputation) -> Classification:
-        return Classification(self.out(self.downstream(values, mask, present, imputation)))  # Eq. 10
+    def votes(self, values: Values, mask: Mask, present: Present, imputation: Imputation) -> Float[Tensor, "vote batch classes"]:
+        """The LSTM's logits, counted twice, and those of the summary heads."""
+        logits: Tensor = self.out(self.downstream(values, mask, present, imputation))[None]  # Eq. 10
+        if self.heads is None:
+            return logits
+        return torch.cat([logits, logits, self.heads(summarise(values.clamp(-CLIP, CLIP), mask))])
 
 
 class Forecaster(nn.Module):

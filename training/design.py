@@ -17,7 +17,9 @@ from gapcast.errors import InputError, explain, listing, quote
 from gapcast.inference.manifest import Channel, Manifest, Task
 from gapcast.models import uasa
 from gapcast.models.features import CellFeatures
+from gapcast.models.summary import SummaryHeads, summarise
 from gapcast.models.timeflies import Timeflies, TimefliesConfig
+from gapcast.training.sampling import Sample
 from gapcast.training.settings import Settings
 
 _LONGEST_WINDOW = 4096
@@ -69,14 +71,20 @@ def draft_manifest(dataset: Dataset, train: list[Series], task: Task, horizon: i
     )
 
 
-def build_network(manifest: Manifest, train: list[Series]) -> nn.Module:
+def build_network(manifest: Manifest, train: list[Series], sample: Sample) -> nn.Module:
+    """With the statistics that it keeps of the training data filled in."""
     if manifest.architecture == "timeflies":
         return Timeflies(TimefliesConfig(**manifest.config))
     kinds = {"impute": uasa.Imputer, "classify": uasa.Classifier, "forecast": uasa.Forecaster}
     network: nn.Module = kinds[manifest.task](uasa.UasaConfig(**manifest.config))
+    values, mask = torch.from_numpy(sample.values).clamp(-CLIP, CLIP), torch.from_numpy(sample.observed)
     for module in network.modules():
         if isinstance(module, CellFeatures):
             module.roughness.copy_(torch.from_numpy(_roughness(train, manifest.scaler))[:, None])
+        elif isinstance(module, uasa.Downstream):
+            module.bins.fit(values.where(mask, torch.nan).flatten(0, 1))
+        elif isinstance(module, SummaryHeads):
+            module.bins.fit(summarise(values, mask))
     return network
 
 
@@ -133,7 +141,7 @@ def _configure(
             raise InputError(f"config: model.{quote(name)} is unknown; expected one of {listing(known, 20)}")
         if any(
             type(each) is int and each < 1 for each in (value if isinstance(value, list) else [value])
-        ) and name not in ("attention_layers", "dropout", "head_dropout"):
+        ) and name not in ("attention_layers", "summary_heads", "dropout", "head_dropout"):
             raise InputError(f"config: model.{name}: expected 1 or more, found {quote(value)}")
     try:
         return asdict(TypeAdapter(kind).validate_python({**defaults, **settings.config.model}))

@@ -48,11 +48,7 @@ class Objective:
         if isinstance(network, uasa.Imputer):
             return upstream
         if isinstance(network, uasa.Classifier):
-            logits = network.predict(*inputs, imputation).logits
-            if network.training:  # rare classes are drawn more often, which must not make them more probable
-                logits = logits + logits.new_tensor(np.log(self.class_boost))
-            entropy = F.cross_entropy(logits, batch["label"].long())  # Eq. 12
-            main = Loss(entropy, entropy)
+            main = self._classify(network.votes(*inputs, imputation), batch["label"].long(), network.training)
         else:
             main = self._forecast(network.predict(*inputs, imputation, batch["calendar"]), batch)
         return Loss(main.total + upstream.total, main.task)
@@ -61,8 +57,8 @@ class Objective:
         """In units of the data's roughness, so that a smooth signal weighs as much as a noisy one."""
         error = (imputation.value - batch["values"].clamp(-CLIP, CLIP)) / unit
         scored, shown = batch["observed"] & ~batch["visible"], batch["visible"]
-        # Between weighing cells and windows equally: the few windows that hide nearly all must not drown the rest.
-        weights = scored * (scored.sum((1, 2), keepdim=True) + 1.0) ** -0.5
+        # Windows weigh the same, so that the few that hide nearly all do not drown the rest.
+        weights = scored / (scored.sum((1, 2), keepdim=True) + 4.0)
         masked = _mean(self._distance(error), weights)  # Eq. 15
         reconstruction = _mean(self._distance(error), shown)  # Eq. 17
         spread = _mean(_pinball(error.detach().abs() - imputation.scale / unit, 0.8), weights)
@@ -72,6 +68,12 @@ class Objective:
         total = self.settings.imputation * (masked + 0.3 * self.settings.spread * spread)
         total = total + self.settings.reconstruction * reconstruction
         return Loss(total, masked)
+
+    def _classify(self, votes: Tensor, labels: Tensor, is_training: bool) -> Loss:
+        if is_training:  # rare classes are drawn more often, which must not make them more probable
+            votes = votes + votes.new_tensor(np.log(self.class_boost))
+        each = F.cross_entropy(votes.flatten(0, 1), labels.repeat(len(votes)))  # Eq. 12
+        return Loss(each, F.cross_entropy(votes.mean(0), labels))
 
     def _forecast(self, forecast: Forecast, batch: dict[str, Tensor]) -> Loss:
         arrived = ~batch["future"].isnan()

@@ -43,17 +43,18 @@ def train_bundle(
     validation = Sampler(parts.validation, manifest, dataset.labels_vary, augment=False)
     Sampler(parts.calibration, manifest, dataset.labels_vary, augment=False)  # fails now, if at all, not after the fit
 
+    batch = settings.config.fit.batch or default_batch(manifest)
     torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
     with torch.random.fork_rng([device] if device.type == "cuda" else []):
         torch.manual_seed(settings.seed)
-        network = build_network(manifest, parts.train.series).to(device)
+        network = build_network(manifest, parts.train.series, training.draw(32 * batch, rng)).to(device)
         fit(
             network,
             Objective(settings.config.loss, device, training.class_boost),
             training,
             validation,
             settings.config.fit,
-            batch=settings.config.fit.batch or default_batch(manifest),
+            batch=batch,
             seconds=60 * settings.minutes,
             rng=rng,
             report=report,

@@ -102,10 +102,10 @@ class Sampler:
     def _ending_on(self, anchors: Ints, owners: Ints, rng: np.random.Generator) -> Sample:
         first, ends = self._starts[owners], anchors + 1
         if not self._labels_vary:  # a live series is a prefix of the one that was labelled
-            ends = first + self._shorten(ends - first, 0.4, rng)
+            ends = first + self._shorten(ends - first, 0.25, rng)
         lengths = np.minimum(ends - first, self._manifest.window)
         values, observed, present = self._gather(ends - lengths, lengths)
-        visible = observed & ~(hide_mixed(observed, rng) & self._sometimes(0.8, len(anchors), rng))
+        visible = observed & ~(hide_mixed(observed, rng, 0.5) & self._sometimes(0.8, len(anchors), rng))
         return Sample(values, observed, visible, present, self._labels[anchors])
 
     def _before(self, origins: Ints, owners: Ints, rng: np.random.Generator) -> Sample:

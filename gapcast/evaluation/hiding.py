@@ -12,12 +12,11 @@ def hide_evenly(mask: Bools, rate: float, run: int, rng: np.random.Generator) ->
     return mask & np.take_along_axis(blocks, (np.arange(steps)[:, None] + rng.integers(run, size=channels)) // run, 0)
 
 
-def hide_mixed(mask: Bools, rng: np.random.Generator) -> Bools:
-    """Per window: single cells, runs, whole-step outages, now and then a channel; mostly few, at times most."""
+def hide_mixed(mask: Bools, rng: np.random.Generator, heavy: float = 0.2) -> Bools:
+    """Per window: single cells, runs, whole-step outages, now and then a channel. `heavy` of them lose most."""
     count, steps, channels = mask.shape
     shape = (count, 1, 1)
-    heavy = rng.random(shape) < 0.2
-    rate = np.where(heavy, rng.uniform(0.3, 0.92, shape), rng.uniform(0.05, 0.3, shape))
+    rate = np.where(rng.random(shape) < heavy, rng.uniform(0.3, 0.92, shape), rng.uniform(0.05, 0.3, shape))
     kind = rng.choice(3, shape, p=[0.55, 0.3, 0.15])
     run = np.exp(rng.uniform(np.log(1.5), np.log(max(steps / 2, 2)), shape) * rng.uniform(0.6, 1, shape))
 
