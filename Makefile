@@ -1,9 +1,9 @@
 PYTHON ?= python3
-DATA ?= ../shared/data
+DATA ?= data
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: serve test lint test-system openapi pretrained
+.PHONY: serve test lint test-system openapi pretrained accuracy bench
 
 serve: .venv/serve.stamp
 	$(BIN)/gapcast serve $(ARGS)
@@ -28,6 +28,17 @@ openapi: .venv/test.stamp
 
 pretrained: .venv/test.stamp
 	PATH="$(abspath $(BIN)):$$PATH" sh models/pretrained/rebuild.sh $(DATA)
+
+accuracy: .venv/test.stamp .venv-peers/stamp
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.accuracy $(DATA) $(TABLES)
+
+bench: .venv/test.stamp
+	$(BIN)/python -m benchmarks.interfaces
+
+.venv-peers/stamp: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --requirement $<
+	touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

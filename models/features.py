@@ -30,7 +30,7 @@ class CellFeatures(nn.Module):
         super().__init__()
         self.periods = periods
         self.offset_count = 2 + len(_MEMORIES) + len(periods)
-        self.feature_count = self.offset_count + 6
+        self.feature_count = self.offset_count + 7
         self.register_buffer("roughness", torch.ones(channels, 1))
 
     def forward(self, values: Float[Tensor, "batch channel step"], mask: Bool[Tensor, "batch channel step"]) -> Cells:
@@ -76,6 +76,8 @@ class CellFeatures(nn.Module):
             offsets.append(profile - across_gap(profile)[0])
         relative = torch.stack(offsets, dim=2) / unit[..., None]
         rough = gain.log().expand_as(values)
-        context = torch.stack([interpolation, seen, near_before, near_after, any_reading, rough], dim=2)
+        context = torch.stack(
+            [2 * interpolation, 2 * (interpolation + own), seen, near_before, near_after, any_reading, rough], dim=2
+        )
         squashed = relative * (4 + relative.abs()).rsqrt()
         return Cells(interpolation, unit, relative, torch.cat([squashed, context], dim=2))

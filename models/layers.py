@@ -1,10 +1,16 @@
 """What both networks are built from. Time is the last axis throughout, which CPUs vectorise best."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import torch
 from jaxtyping import Bool, Float, Int
+from pydantic import Field
 from torch import Tensor
+
+# What a configuration's fields may be set to.
+Size = Annotated[int, Field(ge=1)]
+Count = Annotated[int, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, lt=1)]
 
 MASKED = -1e4
 """Stands for -∞ in attention. It is finite in half precision, so a wholly masked row stays a number."""

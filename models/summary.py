@@ -46,7 +46,9 @@ def summarise(
     values = values.transpose(1, 2) * seen
     count, rank = seen.sum(-1, keepdim=True), seen.cumsum(-1)
     mean = weighted_mean(values, seen)
-    highest, lowest = (sign * (sign * values + MASKED * (1 - seen)).amax(-1, keepdim=True) * count.sign() for sign in (1, -1))
+    highest, lowest = (
+        sign * (sign * values + MASKED * (1 - seen)).amax(-1, keepdim=True) * count.sign() for sign in (1, -1)
+    )
     spread = weighted_mean((values - mean).square(), seen).sqrt()
     first, last = weighted_mean(values, seen * (rank == 1)), weighted_mean(values, seen * (rank == count))
     recent = weighted_mean(values, seen * ((rank - count) / 4).clamp(min=-30).exp())

@@ -10,7 +10,7 @@ import torch
 from jaxtyping import Bool, Float
 from torch import Tensor, nn
 
-from gapcast.models.layers import MASKED, Forecast, attention_weights, fold, neighbours
+from gapcast.models.layers import MASKED, Forecast, Share, Size, attention_weights, fold, neighbours
 from gapcast.models.seasonal import History, SeasonalPrior, restore, standardise
 
 Patches = Float[Tensor, "batch channel patch width"]
@@ -23,12 +23,12 @@ class TimefliesConfig:
     channels: int
     window: int
     horizon: int
-    periods: tuple[int, ...] = ()
-    patch: int = 24
-    width: int = 24
-    layers: int = 1
-    prior_width: int = 48
-    dropout: float = 0.3
+    periods: tuple[Size, ...] = ()
+    patch: Size = 24
+    width: Size = 24
+    layers: Size = 1
+    prior_width: Size = 48
+    dropout: Share = 0.3
     channel_context: bool = True
     # The paper's ablations. The sixth, the focal loss, is a setting of the objective.
     missing_interval: bool = True

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from gapcast.data.scaling import CLIP
 from gapcast.models.features import CellFeatures
-from gapcast.models.layers import MASKED, Forecast, attention_weights, weighted_mean
+from gapcast.models.layers import MASKED, Count, Forecast, Share, Size, weighted_mean
 from gapcast.models.seasonal import SeasonalPrior, restore, standardise
 from gapcast.models.summary import Bins, SummaryHeads, summarise
 
@@ -29,22 +29,22 @@ Flags = Float[Tensor, "batch #channel 1 step"]
 class UasaConfig:
     channels: int
     window: int
-    periods: tuple[int, ...] = ()
+    periods: tuple[Size, ...] = ()
     classes: int = 0
     horizon: int = 0
     layout: Literal["dense", "axial", "joint"] = "dense"
-    width: int = 4
-    mixing: int = 192
-    layers: int = 4
-    attention_layers: int = 1
-    span: int = 16
+    width: Size = 4
+    mixing: Size = 192
+    layers: Size = 4
+    attention_layers: Count = 1
+    span: Size = 8
     """Attention along time stays within blocks of this many steps. A graph's length is a multiple of it."""
-    memory: int = 64
-    dropout: float = 0.0
-    head_dropout: float = 0.3
-    summary_heads: int = 4
+    memory: Size = 64
+    dropout: Share = 0.0
+    head_dropout: Share = 0.3
+    summary_heads: Count = 4
     # The paper's ablations.
-    heads: int = 1
+    heads: Size = 1
     pmd: bool = True
     uncertainty_map: bool = True
     end_to_end: bool = True
@@ -83,31 +83,34 @@ class ChannelLinear(nn.Module):
 
 
 class PmdAttention(nn.Module):
-    """Multi-head attention in which a missing cell does not attend to itself (Eq. 2–4)."""
+    """Multi-head attention in which a missing cell does not attend to itself (Eq. 2–4).
+
+    Groups are many and tiny, so they go last, where products vectorise. Small matrix products are slower.
+    """
 
     def __init__(self, config: UasaConfig) -> None:
         super().__init__()
         self.heads, self.pmd = config.heads, config.pmd
-        self.query, self.key, self.content, self.out = (
-            nn.Linear(config.width, config.width, bias=False) for _ in range(4)
-        )
+        self.project = nn.Parameter(torch.randn(3 * config.width, config.width) * config.width**-0.5)
+        self.out = nn.Parameter(torch.zeros(config.width, config.width))
 
     def forward(
         self,
-        tokens: Float[Tensor, "group token width"],
-        missing: Float[Tensor, "group token"],
-        padding: Float[Tensor, "group token"],
-    ) -> Float[Tensor, "group token width"]:
-        query, key, content = (
-            project(tokens).unflatten(-1, (self.heads, -1)).transpose(1, 2)
-            for project in (self.query, self.key, self.content)
-        )
-        bias = (2 * MASKED * padding)[:, None]  # padding stays out even where the diagonal is masked
+        tokens: Float[Tensor, "width token group"],
+        missing: Float[Tensor, "token group"],
+        padding: Float[Tensor, "token group"],
+    ) -> Float[Tensor, "width token group"]:
+        width, size = tokens.shape[:2]
+        query, key, content = (self.project @ tokens.flatten(1)).view(3, self.heads, width // self.heads, size, -1)
+        allowed = 1 - padding[:, None]
         if self.pmd:
-            bias = bias + missing[:, None] * (MASKED * torch.eye(tokens.shape[1], device=tokens.device))  # Eq. 3
-        attended = attention_weights(query, key, bias[:, None]) @ content  # Eq. 2
-        mixed: Tensor = self.out(attended.transpose(1, 2).flatten(2))  # Eq. 4
-        return mixed
+            allowed = allowed * (1 - torch.eye(size, device=tokens.device)[..., None] * missing)  # Eq. 3
+        query = query * (width // self.heads) ** -0.5
+        scores = (key[:, :, :, None] * query[:, :, None]).sum(1)  # head × key × query × group
+        # Eq. 2. The softmax is spelled out, since ONNX Runtime's is slow on any axis but the last.
+        odds = scores.clamp(-8, 8).exp() * allowed
+        attended = (content[:, :, :, None] * odds[:, None]).sum(2) / (odds.sum(1)[:, None] + 1e-6)
+        return (self.out @ attended.view(width, -1)).view_as(tokens)  # Eq. 4
 
 
 class CellAttention(nn.Module):
@@ -119,14 +122,14 @@ class CellAttention(nn.Module):
         self.attention = PmdAttention(config)
 
     def forward(self, tokens: Tokens, missing: Flags, present: Flags) -> Tokens:
-        _, channels, width, steps = tokens.shape
-        order = (0, 3, 1, 2) if self.among == "channels" else (0, 1, 3, 2)
+        _, channels, _, steps = tokens.shape
+        order = (2, 0, 3, 1) if self.among == "channels" else (2, 0, 1, 3)
         size = {"steps": self.span, "channels": channels, "cells": channels * steps}[self.among]
-        inputs = [each.permute(order) for each in (tokens, missing, (1 - present).expand_as(missing))]
-        attended: Tensor = self.attention(
-            inputs[0].reshape(-1, size, width), *(each.reshape(-1, size) for each in inputs[1:])
-        )
-        return tokens + attended.view(inputs[0].shape).permute([order.index(axis) for axis in range(4)])
+        cells = torch.cat([tokens, missing, (1 - present).expand_as(missing)], dim=2).permute(order)
+        groups = cells.reshape(cells.shape[0], -1, size).transpose(1, 2).contiguous()
+        attended: Tensor = self.attention(groups[:-2], groups[-2], groups[-1])
+        back = [order.index(axis) for axis in range(4)]
+        return tokens + attended.transpose(1, 2).reshape(-1, *cells.shape[1:]).permute(back)
 
 
 class FeedForward(nn.Module):
@@ -259,12 +262,16 @@ class Classifier(nn.Module):
         super().__init__()
         self.imputer, self.downstream = Imputer(config), Downstream(config)
         self.out = nn.Linear(self.downstream.size, config.classes)
-        self.heads = SummaryHeads(config.channels, config.classes, config.summary_heads) if config.summary_heads else None
+        self.heads = (
+            SummaryHeads(config.channels, config.classes, config.summary_heads) if config.summary_heads else None
+        )
 
     def forward(self, values: Values, mask: Mask, present: Present, hidden: Hidden) -> Classification:
         return Classification(self.votes(values, mask, present, self.imputer(values, mask, present, hidden)).mean(0))
 
-    def votes(self, values: Values, mask: Mask, present: Present, imputation: Imputation) -> Float[Tensor, "vote batch classes"]:
+    def votes(
+        self, values: Values, mask: Mask, present: Present, imputation: Imputation
+    ) -> Float[Tensor, "vote batch classes"]:
         """The LSTM's logits, counted twice, and those of the summary heads."""
         logits: Tensor = self.out(self.downstream(values, mask, present, imputation))[None]  # Eq. 10
         if self.heads is None:

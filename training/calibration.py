@@ -11,7 +11,7 @@ from gapcast.data.series import Series
 from gapcast.evaluation.hiding import hide_mixed
 from gapcast.evaluation.metrics import interval_score
 from gapcast.evaluation.scores import units
-from gapcast.evaluation.trials import Estimates, Imputed, Trials, rolling_origins, select
+from gapcast.evaluation.trials import Estimates, Forecasts, Imputed, Trials, rolling_origins, select
 from gapcast.inference.manifest import LEVELS, SHARES, Bands, Calibration, Logistic, Manifest
 from gapcast.inference.query import Options, Query
 from gapcast.inference.view import REACHES
@@ -37,16 +37,25 @@ def calibrate(trials: Trials, part: Part, rng: np.random.Generator) -> Calibrati
         fitted = _logistic(np.log(cases.probabilities.clip(1e-12)), cases.truth, len(part.series))
         calibration = calibration.model_copy(update={"classes": fitted})
     if manifest.horizon:
-        most = max(200, _CELLS // (manifest.horizon * len(manifest.channels)) // (20 if calibration.impute else 1))
-        origins = rolling_origins(part.series, part.firsts, manifest.horizon, min(most, 4000))
-        cells = trials.forecast(part.series, origins, Options())
-        arrived = ~np.isnan(cells.truth)
-        odds = np.log(np.stack([1 - cells.existence, cells.existence], axis=1).clip(1e-6))
-        existence = _logistic(odds, arrived.astype(int), len(arrived) / manifest.horizon**2)
-        existence = Logistic(slope=existence.slope, offsets=[existence.offsets[1] - existence.offsets[0]])
-        update = {"forecast": _bands(select(cells, arrived), manifest), "existence": existence}
-        calibration = calibration.model_copy(update=update)
+        cells = _backtest(trials, part.series, part.firsts)
+        bands = _bands(select(cells, ~np.isnan(cells.truth)), manifest)
+        calibration = calibration.model_copy(update={"forecast": bands, "existence": _existence(trials, part)})
     return calibration
+
+
+def _backtest(trials: Trials, series: list[Series], firsts: list[int]) -> Forecasts:
+    manifest, horizon = trials.manifest, trials.manifest.horizon or 0
+    cost = 1 + 10 * (manifest.architecture == "uasa")
+    count = int(np.clip(_CELLS / (cost * (horizon + manifest.window / 4) * len(manifest.channels)), 200, 4000))
+    return trials.forecast(series, rolling_origins(series, firsts, horizon, count), Options())
+
+
+def _existence(trials: Trials, part: Part) -> Logistic:
+    """Over all of the past. Outages are few and shared, so one in the last tenth would skew every probability."""
+    cells = _backtest(trials, part.series, [min(first, trials.manifest.window // 2) for first in part.firsts])
+    logits = np.log(np.stack([1 - cells.existence, cells.existence], axis=1).clip(1e-6))
+    fitted = _logistic(logits, (~np.isnan(cells.truth)).astype(int), len(logits) / (trials.manifest.horizon or 1))
+    return Logistic(slope=fitted.slope, offsets=[fitted.offsets[1] - fitted.offsets[0]])
 
 
 def _pieces(part: Part, manifest: Manifest, rng: np.random.Generator) -> list[Series]:

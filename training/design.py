@@ -23,6 +23,7 @@ from gapcast.training.sampling import Sample
 from gapcast.training.settings import Settings
 
 _LONGEST_WINDOW = 4096
+_WINDOW_CELLS = 2400
 _SET_BY_THE_DATA = {"channels", "window", "horizon", "classes"}
 
 
@@ -92,7 +93,9 @@ def default_batch(manifest: Manifest) -> int:
     cells = manifest.window * len(manifest.channels)
     if manifest.architecture == "timeflies":
         return int(np.clip(256 // len(manifest.channels), 8, 64))
-    return int(np.clip(32_000 // cells, 32 if manifest.task == "classify" and cells < 8000 else 4, 64))
+    if manifest.task == "classify":
+        return int(np.clip(64_000 // cells, 8, 64))
+    return int(np.clip(min(32_000 // cells, 2048 // manifest.window), 4, 64)) if manifest.task == "impute" else 16
 
 
 def _default_window(dataset: Dataset, train: list[Series], task: Task, periods: tuple[int, ...], horizon: int) -> int:
@@ -107,13 +110,8 @@ def _default_window(dataset: Dataset, train: list[Series], task: Task, periods: 
     if task == "classify":
         wanted = 32
     elif task == "impute":
-        wanted = max(
-            [
-                96,
-                *(3 * period for period in periods if period <= 170),
-                *(512 for period in periods if period > 170),
-            ]
-        )
+        # Three seasons, where channels are few. Many channels tell more of each other than the seasons do.
+        wanted = min(max(96, 3 * max(periods, default=0)), 512, max(48, _WINDOW_CELLS // len(dataset.channels)))
     else:
         wanted = min(max(96, 4 * horizon, 4 * max(periods, default=0)), 2048)
     return max(2, min(wanted, longest))
@@ -122,9 +120,9 @@ def _default_window(dataset: Dataset, train: list[Series], task: Task, periods: 
 def _uasa_sizes(task: Task, channels: int, window: int, readings: int) -> dict[str, Any]:
     """A step's tokens together are about equally wide, however many channels share them."""
     large = task == "impute" and readings > 500_000
-    blocks = -(-window // 16)
+    blocks = -(-window // 8)
     return {
-        "width": int(np.clip(64 // channels, 4, 32)) // 4 * 4,
+        "width": int(np.clip(64 // channels, 4, 4 if task == "forecast" else 16)) // 4 * 4,
         "mixing": 192 if large else 64,
         "layers": 4 if task == "impute" else 2,
         "dropout": 0.0 if large else 0.1,
@@ -136,17 +134,13 @@ def _configure(
     kind: type[uasa.UasaConfig | TimefliesConfig], defaults: dict[str, Any], settings: Settings
 ) -> dict[str, Any]:
     known = [field.name for field in fields(kind) if field.name not in _SET_BY_THE_DATA]
-    for name, value in settings.config.model.items():
+    for name in settings.config.model:
         if name not in known:
             raise InputError(f"config: model.{quote(name)} is unknown; expected one of {listing(known, 20)}")
-        if any(
-            type(each) is int and each < 1 for each in (value if isinstance(value, list) else [value])
-        ) and name not in ("attention_layers", "summary_heads", "dropout", "head_dropout"):
-            raise InputError(f"config: model.{name}: expected 1 or more, found {quote(value)}")
     try:
         return asdict(TypeAdapter(kind).validate_python({**defaults, **settings.config.model}))
     except ValidationError as error:
-        raise InputError(f"config: model: {explain(error).detail}") from None
+        raise InputError(f"config: model.{explain(error).detail}") from None
 
 
 def _describe(name: str, readings: Floats, center: float, spread: float) -> Channel:

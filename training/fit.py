@@ -4,6 +4,7 @@ import copy
 import math
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -19,23 +20,24 @@ _PATIENCE = 600  # steps without a better score, and at least as many again as i
 _VALIDATION_BATCHES = 24
 
 
-def fit(
-    network: nn.Module,
-    objective: Objective,
-    training: Sampler,
-    validation: Sampler,
-    settings: FitSettings,
-    *,
-    batch: int,
-    seconds: float,
-    rng: np.random.Generator,
-    report: Callable[[float, str], None],
-) -> None:
-    """Leaves the network with the best weights that validation saw, also after Ctrl-C.
+class Course(NamedTuple):
+    """What a network is fitted to."""
+
+    objective: Objective
+    training: Sampler
+    validation: Sampler
+    batch: int
+    settings: FitSettings
+    rng: np.random.Generator
+
+
+def fit(network: nn.Module, course: Course, seconds: float, report: Callable[[float, str], None]) -> bool:
+    """Leaves the network with the best weights that validation saw, and returns False if Ctrl-C ended the fit.
 
     What is validated is a moving average of the weights, which is about as good as a finished schedule
     at whichever step the fit ends.
     """
+    objective, training, validation, batch, settings, rng = course
     began = time.monotonic()
     picks = rng.permutation(len(validation))
     if validation.is_random:
@@ -73,6 +75,8 @@ def fit(
                     best, best_step, best_state = score, step, copy.deepcopy(average.state_dict())
             report(min(share, 1), f"step {step}, best validation loss {best:.4f}")
     except KeyboardInterrupt:
-        pass
-    network.load_state_dict(best_state)
-    network.eval()
+        return False
+    finally:
+        network.load_state_dict(best_state)
+        network.eval()
+    return True

@@ -1,10 +1,12 @@
 """Training from end to end: split, size, fit, export, calibrate, score."""
 
+import time
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
 import torch
+from torch import nn
 
 from gapcast.data.dataset import Dataset
 from gapcast.errors import EngineError, InputError
@@ -12,17 +14,17 @@ from gapcast.evaluation.evaluate import evaluate
 from gapcast.evaluation.trials import Trials
 from gapcast.inference.bundle import Bundle
 from gapcast.inference.engine import Engine, parse_device, usable_cores
-from gapcast.inference.manifest import Task
+from gapcast.inference.manifest import Manifest, Task
 from gapcast.inference.predictor import Predictor
 from gapcast.inference.query import Options
 from gapcast.training.calibration import calibrate
 from gapcast.training.design import build_network, choose_horizon, default_batch, draft_manifest
 from gapcast.training.export import export
-from gapcast.training.fit import fit
+from gapcast.training.fit import Course, fit
 from gapcast.training.objectives import Objective
 from gapcast.training.sampling import Sampler
 from gapcast.training.settings import Settings
-from gapcast.training.split import split
+from gapcast.training.split import Split, split
 
 
 def train_bundle(
@@ -39,26 +41,12 @@ def train_bundle(
     horizon = choose_horizon(dataset, task, settings)
     parts = split(dataset, task, horizon, rng)
     manifest = draft_manifest(dataset, parts.train.series, task, horizon, settings)
-    training = Sampler(parts.train, manifest, dataset.labels_vary, augment=True)
-    validation = Sampler(parts.validation, manifest, dataset.labels_vary, augment=False)
-    Sampler(parts.calibration, manifest, dataset.labels_vary, augment=False)  # fails now, if at all, not after the fit
+    Sampler(parts.calibration, manifest, dataset.labels_vary, augment=False)  # if it is to fail, then before the fit
 
-    batch = settings.config.fit.batch or default_batch(manifest)
     torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
     with torch.random.fork_rng([device] if device.type == "cuda" else []):
         torch.manual_seed(settings.seed)
-        network = build_network(manifest, parts.train.series, training.draw(32 * batch, rng)).to(device)
-        fit(
-            network,
-            Objective(settings.config.loss, device, training.class_boost),
-            training,
-            validation,
-            settings.config.fit,
-            batch=batch,
-            seconds=60 * settings.minutes,
-            rng=rng,
-            report=report,
-        )
+        network = _fitted(manifest, parts, dataset.labels_vary, settings, device, rng, report)
     report(1, "exporting and calibrating")
     bundle = export(network, manifest, "draft")
     engine = Engine(bundle, "cpu")
@@ -81,6 +69,37 @@ def train_bundle(
     evaluation = evaluate(trials(**finished), parts.validation.series, parts.validation.firsts, Options(passes=0))
     scores = next(iter(evaluation.scores.values()))
     return replace(bundle, manifest=manifest.model_copy(update={**finished, "scores": scores}))
+
+
+def _fitted(
+    manifest: Manifest,
+    parts: Split,
+    labels_vary: bool,
+    settings: Settings,
+    device: torch.device,
+    rng: np.random.Generator,
+    report: Callable[[float, str], None],
+) -> nn.Module:
+    """Fits end to end. A task's loss levels off long before the imputation's, so the imputer then goes on alone."""
+    config, began, budget = settings.config, time.monotonic(), 60 * settings.minutes
+
+    def course(task: Task) -> Course:
+        planned = manifest.model_copy(update={"task": task})
+        training = Sampler(parts.train, planned, labels_vary, augment=True)
+        validation = Sampler(parts.validation, planned, labels_vary, augment=False)
+        objective = Objective(config.loss, device, training.class_boost)
+        return Course(objective, training, validation, config.fit.batch or default_batch(planned), config.fit, rng)
+
+    main, has_second = course(manifest.task), len(manifest.tasks) > 1
+    first = 0.8 if has_second else 1.0
+    network = build_network(manifest, parts.train.series, main.training.draw(32 * main.batch, rng)).to(device)
+    finished = fit(network, main, first * budget, lambda share, status: report(first * share, status))
+    spent = time.monotonic() - began
+    if finished and has_second and spent < budget:
+        seconds = budget - spent if config.fit.steps else min(budget - spent, spent)
+        imputer = network.get_submodule("imputer")
+        fit(imputer, course("impute"), seconds, lambda share, status: report(first + (1 - first) * share, status))
+    return network
 
 
 def _device(name: str) -> torch.device:

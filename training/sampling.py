@@ -40,12 +40,13 @@ class Sampler:
         self._starts = self._stops - lengths
         self._owner = np.repeat(np.arange(len(scaled)), lengths)
         observed = ~np.isnan(self._values).all(axis=1)
+        is_own = np.arange(len(observed)) >= (self._starts + part.firsts)[self._owner]
         self._chances: Floats | None = None
         self.class_boost: Floats = np.ones(len(manifest.classes))
         """How much more often than its share each class is drawn."""
 
         if manifest.task == "impute":
-            self._anchors = np.flatnonzero(observed)
+            self._anchors = np.flatnonzero(observed & is_own)
         elif manifest.task == "classify":
             self._labels = np.concatenate([each.labels for each in part.series if each.labels is not None])
             self._anchors = np.flatnonzero(self._labels >= 0)
@@ -54,11 +55,10 @@ class Sampler:
                 self.class_boost = (counts.sum() / counts.clip(1)) ** 0.5
                 self._chances = self.class_boost[self._labels[self._anchors]].cumsum()
         else:
-            steps = np.arange(len(observed)) - self._starts[self._owner]
             readings = np.append(0, observed.cumsum())
             oldest = np.maximum(np.arange(len(observed)) - manifest.window, self._starts[self._owner])
             has_history = readings[:-1] > readings[oldest]
-            self._anchors = np.flatnonzero((steps >= np.array(part.firsts)[self._owner]) & has_history)
+            self._anchors = np.flatnonzero(is_own & has_history)
             spreads = np.array([_deviation(each) for each in scaled])
             self._weights = 1 / (spreads + 0.05 * spreads.mean(axis=0) + 1e-3)
         if not len(self._anchors):

@@ -104,6 +104,13 @@ def test_each_refusal_has_an_option_that_settles_it():
     assert read(repeats, id="").dataset.series[0].values[:, 0].tolist() == [1.5, 3.5]
 
 
+def test_without_a_time_column_empty_cells_are_a_step_and_a_blank_line_is_not():
+    table = read("time,a,b\n\n5,1,2\n\n,,\n7,3,4\n\n")
+    np.testing.assert_array_equal(table.dataset.series[0].values, [[1, 2], [np.nan, np.nan], [3, 4]])
+    assert "taken as missing steps: 1 empty row" in table.notes[0]
+    assert "give --time" in table.notes[1]
+
+
 def test_a_missing_mark_can_be_for_one_column():
     (series,) = read("a,b\n0,0\n-200.0,1\n", missing="-200,B=0").dataset.series
     np.testing.assert_array_equal(series.values, [[0, np.nan], [np.nan, 1]])

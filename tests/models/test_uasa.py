@@ -24,18 +24,16 @@ def config(**changes):
 @pytest.mark.parametrize("pmd", [True, False])
 def test_attention_is_equations_2_to_4(pmd):
     attention = randomised(PmdAttention(config(heads=2, pmd=pmd)))
-    tokens, missing = torch.randn(1, 5, 4), torch.tensor([[0.0, 1, 0, 1, 0]])
-    query, key, content = (
-        array(tokens[0]) @ array(each.weight).T for each in (attention.query, attention.key, attention.content)
-    )
+    tokens, missing = torch.randn(4, 5, 1), torch.tensor([[0.0, 1, 0, 1, 0]]).T
+    query, key, content = np.split(array(attention.project @ tokens[..., 0]).T, 3, axis=1)
     heads = []
     for head in (slice(0, 2), slice(2, 4)):
         scores = query[:, head] @ key[:, head].T / np.sqrt(2)
         if pmd:
             scores[[1, 3], [1, 3]] = -np.inf
         heads.append(softmax(scores) @ content[:, head])
-    expected = np.hstack(heads) @ array(attention.out.weight).T
-    np.testing.assert_allclose(array(attention(tokens, missing, torch.zeros(1, 5))[0]), expected, atol=1e-5)
+    expected = np.hstack(heads) @ array(attention.out).T
+    np.testing.assert_allclose(array(attention(tokens, missing, torch.zeros(5, 1))[..., 0]).T, expected, atol=1e-5)
 
 
 def test_the_uncertainty_map_is_the_root_of_equation_8():

@@ -14,6 +14,7 @@ from gapcast.data.tables.sheet import UNNAMED, Sheet
 from gapcast.errors import InputError, UnreadableError, counted, quote
 
 _SAMPLE_LINES = 200
+_SAMPLE_CHARACTERS = 2_000_000
 _DATUM = re.compile(r"[-+]?[\d.,]*\d|\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}.*")
 _NUMBER = r"^[-+]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?$"
 
@@ -23,21 +24,23 @@ def read_csv(content: bytes) -> Sheet:
     decoded = charset_normalizer.from_bytes(
         content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, preemptive_behaviour=False
     ).best()
-    text = io.StringIO(str(decoded or ""), newline=None)
-    lines = list(islice(text, _SAMPLE_LINES))
+    text = str(decoded or "").replace("\r\n", "\n").replace("\r", "\n")
+    head = io.StringIO(text[:_SAMPLE_CHARACTERS])
+    lines = list(islice(head, _SAMPLE_LINES))
     if not decoded or "\0" in "".join(lines):
         raise UnreadableError("the table is not text in UTF-8, UTF-16 or Windows-1252")
     separator = _separator(lines)
     try:
         rows = [next(csv.reader([line], delimiter=separator), []) for line in lines]
         top = _header_line(rows)
-        text.seek(sum(map(len, lines[:top])))
-        reader = csv.reader(text, delimiter=separator)
+        head.seek(sum(map(len, lines[:top])))
+        reader = csv.reader(head, delimiter=separator)
         header = [name.strip() for name in next(reader)]
         first_row = top + reader.line_num + 1
         # One column more than any sampled row has, so that a longer row shows instead of being cut.
         width = 1 + max(len(header), *map(len, rows[top:]))
-        frame = _cells(text.read(), separator, width)
+        body = text[head.tell() :].rstrip("\n")
+        frame = _cells(body, separator, width)
     except csv.Error as error:
         raise UnreadableError(f"the table is not CSV: {error}") from None
 
@@ -54,7 +57,11 @@ def read_csv(content: bytes) -> Sheet:
     ]
     titles = sum(any(row) for row in rows[:top])
     notes = [f"skipped above the header: {counted(titles, 'row')}"] if titles else []
-    return Sheet(pl.DataFrame(columns), first_row, True, notes)
+    sheet = Sheet(pl.DataFrame(columns), first_row, True, notes)
+    # A blank line is no row, whereas a line of empty cells may be a step at which nothing was read.
+    if len(header) > 1 and "\n\n" in "\n" + body and body.count("\n") + 1 == frame.height:
+        return sheet.filter(pl.Series(body.split("\n")) != "")
+    return sheet
 
 
 def write_csv(frame: pl.DataFrame, sink: IO[bytes], *, header: bool) -> None:
@@ -81,8 +88,6 @@ def _iso_format(column: pl.Series) -> str:
 
 
 def _separator(lines: list[str]) -> str:
-    from clevercsv import Detector  # slow to import, and Parquet has no use for it
-
     # A separator that the header does not have is a decimal comma in a table of one column.
     filled = [line[:2000] for line in lines if line.strip()]
     found = [mark for mark in ",;\t|" if 2 * sum(mark in line for line in filled) > len(filled)]
@@ -94,6 +99,8 @@ def _separator(lines: list[str]) -> str:
         return ";"
     if len(found) < 2:
         return found[0] if found else ","
+    from clevercsv import Detector  # slow to import, and most files leave no choice to make
+
     dialect = Detector().detect("".join(line.rstrip("\n") + "\n" for line in filled[:40]), delimiters=found)
     return str(dialect.delimiter) if dialect and dialect.delimiter else found[-1]
 

@@ -61,6 +61,7 @@ def check_for_forgotten_id(frame: pl.DataFrame, stamps: Stamps, variable: str | 
         if 1 < counts[column.name] <= frame.height / 2 and 2 * repeating(column.alias("id")) < repeats
     ]
     if likely:
+        likely = [name for name in likely if counts[name] <= 3 * counts[likely[0]]]  # readings differ too, but more
         raise InputError(
             f"{repeats:,} of {frame.height:,} rows repeat a stamp. If the table holds several series, give --id;"
             f" likely columns: {listing(likely, 4)}. If one is the hour, give --time DATE,HOUR."

@@ -10,6 +10,7 @@ from gapcast.data.arrays import Ints
 from gapcast.data.dataset import Dataset
 from gapcast.data.gridding import Placement
 from gapcast.data.names import Names
+from gapcast.data.tables.identity import Identity
 from gapcast.data.tables.numbers import MISSING_WORDS, NumberReader
 from gapcast.data.tables.options import TableOptions
 from gapcast.data.tables.sheet import Sheet, as_text, in_natural_order
@@ -17,10 +18,10 @@ from gapcast.errors import InputError, counted, listing, quote
 
 
 def read_labels_file(
-    sheet: Sheet, ids: pl.Series | None, options: TableOptions
+    sheet: Sheet, identity: Identity, options: TableOptions
 ) -> tuple[pl.Series | None, list[pl.Series]]:
-    """The label and the static columns, with a row for each of the ids."""
-    if ids is None:
+    """The label and the static columns, with a row for each of the data's."""
+    if (ids := identity.ids) is None:
         raise InputError("--labels is joined on the id, so it needs --id")
     keys = as_text(sheet.frame[sheet.find(ids.name, "--labels: the id")])
     sheet, keys = sheet.filter(keys.is_not_null()), keys.drop_nulls()
@@ -37,7 +38,7 @@ def read_labels_file(
     if not wanted.is_in(keys.to_list()).any():
         raise InputError(f"--labels: none of its ids ({listing(keys, 3)}) is in the data ({listing(wanted, 3)})")
     joined = wanted.alias(keys.name).to_frame().join(rows.unique(), keys.name, "left", maintain_order="left")
-    found = joined.get_columns()[1:]
+    found = joined[identity.codes].get_columns()[1:]
     return (found.pop() if options.label else None), found
 
 

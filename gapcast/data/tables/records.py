@@ -17,6 +17,8 @@ from gapcast.data.tables.roles import Roles, Trained, assign_roles, choose_chann
 from gapcast.data.tables.sheet import UNNAMED, Sheet, as_text, in_natural_order
 from gapcast.errors import InputError, counted, listing, quote
 
+_TIME_NAMES = {"time", "date", "datetime", "timestamp", "step"}
+
 
 @dataclass(frozen=True)
 class Records:
@@ -49,29 +51,21 @@ def read_records(
         named = Names([*trained.channels, *(options.channels or [])])
         check_for_forgotten_id(sheet.frame, stamps, roles.variable, [name for name in free if not named.find(name)])
 
-    label, static = None, []
     if labels_file is None:
         asked = [sheet.find(name, "--static") for name in options.static or []]
         remembered = filter(None, map(Names(free).find, trained.options.static or []))
-        static = [numbers.read(name) for name in asked or remembered]
+        label, static = None, [numbers.read(name) for name in asked or remembered]
     else:
         joining = settings.model_copy(update={"label": None if roles.label else options.label})
-        label, static = read_labels_file(labels_file, identity.ids, joining)
-        label, static = (
-            None if label is None else label.gather(identity.codes),
-            [each.gather(identity.codes) for each in static],
-        )
+        label, static = read_labels_file(labels_file, identity, joining)
     label = sheet.frame[roles.label] if roles.label else label
-    records = Records(
-        sheet.frame.with_columns(static), roles, [], [each.name for each in static], identity, stamps, label
-    )
+    names = [each.name for each in static]
+    records = Records(sheet.frame.with_columns(static), roles, [], names, identity, stamps, label)
 
     if roles.variable:
         records = _from_long_form(records, sheet, settings, options, trained, limit, notes)
     else:
-        channels = choose_channels(free, options, trained)
-        if channels is None:
-            channels = [name for name in free if not name.startswith(UNNAMED.format("")) and numbers.is_numeric(name)]
+        channels = choose_channels(free, options, trained) or _numeric_columns(free, numbers, roles, notes)
         channels = [name for name in channels if name not in records.static]
         records = replace(records, frame=records.frame.with_columns(map(numbers.read, channels)), channels=channels)
     if not records.channels:
@@ -87,23 +81,26 @@ def _lacks(labels_file: Sheet, options: TableOptions) -> bool:
     return Names(labels_file.frame.columns).find(options.label or "") is None
 
 
+def _numeric_columns(names: list[str], numbers: NumberReader, roles: Roles, notes: list[str]) -> list[str]:
+    """Neither a saved frame's index nor a column of times is a reading."""
+    numeric = [name for name in names if not name.startswith(UNNAMED.format("")) and numbers.is_numeric(name)]
+    times = [] if roles.time else [name for name in numeric if name.casefold() in _TIME_NAMES]
+    if times:
+        notes.append(f"{quote(times[0])} holds numbers, so rows were taken in order; give --time to place them by it")
+    return [name for name in numeric if name not in times]
+
+
 def _without_empty_rows(sheet: Sheet, roles: Roles, notes: list[str]) -> Sheet:
     """An empty row says nothing where rows have a stamp or an id. Where they have neither, it is a step."""
-    frame, keys = sheet.frame, [*roles.time, *filter(None, [roles.id])]
-    if frame.height and (sheet.is_text or any(frame[key].has_nulls() for key in keys)):
-        blank = [
-            (pl.nth(index).str.strip_chars() == "").fill_null(True) if kind == pl.String else pl.nth(index).is_null()
-            for index, kind in enumerate(frame.dtypes)
-        ]
-        if not keys or frame.select(blank[frame.columns.index(keys[0])].any()).item():
-            empty = frame.select(pl.all_horizontal(blank)).to_series()
-            if not keys:
-                filled = (~empty).arg_true()
-                inner = pl.int_range(len(empty), eager=True).is_between(filled.min() or 0, filled.max() or 0)
-                if steps := int((empty & inner).sum()):
-                    notes.append(f"with no time column, taken as missing steps: {counted(steps, 'empty row')}")
-                empty = empty & ~inner
-            sheet = sheet.filter(~empty)
+    frame, key = sheet.frame, next(filter(None, [*roles.time, roles.id]), None)
+    blank = {
+        name: (pl.nth(index).str.strip_chars() == "").fill_null(True) if kind == pl.String else pl.nth(index).is_null()
+        for index, (name, kind) in enumerate(frame.schema.items())
+    }
+    if key and frame.select(blank[key].any()).item():
+        sheet = sheet.filter(~frame.select(pl.all_horizontal(blank.values())).to_series())
+    elif sheet.is_text and not key and (steps := frame.select(pl.all_horizontal(blank.values()).sum()).item()):
+        notes.append(f"with no time column, taken as missing steps: {counted(steps, 'empty row')}")
     if sheet.frame.is_empty():
         raise InputError("the table has no rows", "empty_table")
     return sheet

@@ -1,0 +1,118 @@
+"""Times each task through each interface as the rows grow, and the memory of a large file.
+
+`python -m benchmarks.interfaces`, on an idle machine. It uses the shipped models on generated readings.
+"""
+
+import io
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import httpx
+import numpy as np
+import orjson
+import polars as pl
+
+import gapcast
+from benchmarks.harness import row
+from gapcast.data.tables.media import Format
+from tests.serving import GAPCAST, running
+
+SHAPES = {"impute, one series": None, "impute, short series": 11, "classify": 11, "forecast": 672}
+ROWS = (672, 20_160, 201_600)
+_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def readings(model: gapcast.Model, rows: int, length: int | None) -> pl.DataFrame:
+    """A fifth is missing."""
+    card, rng = model.card, np.random.default_rng(0)
+    series, step = np.divmod(np.arange(rows), length or rows)
+    when = pl.Series(step) if card.freq == "1" else datetime(2026, 1, 5) + pl.Series(step) * timedelta(minutes=30)
+    columns = {card.table["id"]: series, card.table["time"][0]: when}
+    for name in card.channels:
+        columns[name] = np.where(rng.random(rows) < 0.2, np.nan, rng.uniform(0, 1, rows).round(3))
+    return pl.DataFrame(columns, nan_to_null=True)
+
+
+def fastest(work: Callable[[], object]) -> float:
+    """The best of as many runs as fit in a second and a half, and at least two."""
+    times: list[float] = []
+    while len(times) < 2 or sum(times) < 1.5:
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def interfaces(http: httpx.Client, task: str, model: gapcast.Model, frame: pl.DataFrame, folder: Path) -> list[float]:
+    name, channels = model.card.name, model.card.channels
+    frame.write_csv(folder / "in.csv")
+    parquet = io.BytesIO()
+    frame.write_parquet(parquet)
+    arrays = [each.select(channels).to_numpy(order="c") for each in frame.partition_by(model.card.table["id"])]
+    json = orjson.dumps(
+        {"series": [{"values": each} for each in arrays], "passes": 0}, option=orjson.OPT_SERIALIZE_NUMPY
+    )
+    remote = gapcast.Client(str(http.base_url)).model(name)
+
+    def post(body: bytes, kind: str) -> Callable[[], object]:
+        url = f"/{task}" if kind == "application/json" else f"/{task}?passes=0"
+        return lambda: http.post(url, content=body, headers={"content-type": kind}).raise_for_status()
+
+    command = [*GAPCAST, task, name, folder / "in.csv", "--passes", "0", "--out", folder / "out.csv"]
+    ways = [
+        lambda: getattr(model, task)(arrays, passes=0),
+        lambda: getattr(model, task)(frame, passes=0).to_frame(),
+        post(json, "application/json"),
+        post((folder / "in.csv").read_bytes(), Format.CSV.value),
+        post(parquet.getvalue(), Format.PARQUET.value),
+        lambda: getattr(remote, task)(frame, passes=0).to_frame(),
+        lambda: subprocess.run(command, check=True, capture_output=True),
+    ]
+    return [1000 * fastest(way) for way in ways]
+
+
+def peak_memory(folder: Path) -> None:
+    model = gapcast.load("gait")
+    for name, length in (("one series", None), ("series of 1,000 steps", 1000)):
+        readings(model, 50_000_000 // len(model.card.channels) + 1, length).write_parquet(folder / "large.parquet")
+        command = [
+            *GAPCAST,
+            "impute",
+            "gait",
+            folder / "large.parquet",
+            "--passes",
+            "0",
+            "--out",
+            folder / "out.parquet",
+        ]
+        began = time.perf_counter()
+        kibibytes = subprocess.run([sys.executable, "-c", _PEAK, *command], check=True, capture_output=True).stdout
+        row(
+            f"50 million cells, {name}", f"{int(kibibytes) * 1024 / 1e9:.2f} GB", f"{time.perf_counter() - began:.0f} s"
+        )
+
+
+def main(folder: Path) -> None:
+    row("ms", "rows", "NumPy", "Polars", "JSON", "CSV body", "Parquet body", "Client", "command")
+    with running() as http:
+        for shape, length in SHAPES.items():
+            task = shape.partition(",")[0]
+            model = gapcast.load("parking" if task == "forecast" else "gait")
+            for rows in ROWS:
+                times = interfaces(http, task, model, readings(model, rows, length), folder)
+                row(shape, f"{rows:,}", *(f"{each:.1f}" if each < 100 else f"{each:,.0f}" for each in times))
+    peak_memory(folder)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

@@ -1,0 +1,68 @@
+"""The peers, in their own environment: `python run.py PEER IN.npz OUT.npy`. Arrays are series × step × channel."""
+
+import sys
+import time
+import warnings
+
+import numpy as np
+
+
+def saits(train: np.ndarray, test: np.ndarray, minutes: np.ndarray) -> np.ndarray:
+    """PyPOTS SAITS-base, for as many epochs as fit in the minutes, keeping the best on a tenth of the series."""
+    from pypots.imputation import SAITS
+
+    cut = len(train) // 10
+    hidden = np.random.default_rng(0).random(train[:cut].shape) < 0.1
+    validation = {"X": np.where(hidden, np.nan, train[:cut]), "X_ori": train[:cut]}
+    sizes = {"n_layers": 2, "d_model": 256, "d_ffn": 128, "n_heads": 4, "d_k": 64, "d_v": 64, "dropout": 0.1}
+
+    def fit(epochs: int) -> SAITS:
+        model = SAITS(*train.shape[1:], **sizes, batch_size=32, epochs=epochs, verbose=False)
+        model.fit({"X": train[cut:]}, validation)
+        return model
+
+    began = time.monotonic()
+    fit(1)
+    epochs = max(1, round(60 * float(minutes) / (time.monotonic() - began)))
+    began = time.monotonic()
+    model = fit(epochs)
+    print(f"SAITS: {epochs} epochs in {(time.monotonic() - began) / 60:.1f} minutes", file=sys.stderr)
+    return model.predict({"X": test})["imputation"]
+
+
+def chronos(history: np.ndarray, horizon: np.ndarray) -> np.ndarray:
+    """Chronos-2, zero-shot: its median of the values, and the mean of its quantiles of the mask."""
+    from chronos import BaseChronosPipeline
+
+    pipeline = BaseChronosPipeline.from_pretrained("amazon/chronos-2")
+
+    def deciles(context: np.ndarray) -> np.ndarray:
+        inputs = context.transpose(0, 2, 1).astype(np.float32)
+        quantiles, _ = pipeline.predict_quantiles(inputs, prediction_length=int(horizon), batch_size=32)
+        return np.stack(quantiles).transpose(0, 2, 1, 3)
+
+    # Padding before a series' start is infinite, and is unknown in the mask too.
+    values, mask = (np.where(np.isinf(history), np.nan, each) for each in (history, ~np.isnan(history)))
+    return np.stack([deciles(values)[..., 4], deciles(mask).clip(0, 1).mean(-1)])
+
+
+def lightgbm(train: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """Gradient-boosted trees on each channel's mean, extremes, spread, count, first, last and change."""
+    from lightgbm import LGBMClassifier
+
+    def summary(values: np.ndarray) -> np.ndarray:
+        seen = ~np.isnan(values)
+        ends = seen.argmax(1), values.shape[1] - 1 - seen[:, ::-1].argmax(1)
+        first, last = (np.take_along_axis(values, each[:, None], 1)[:, 0] for each in ends)
+        moments = [each(values, axis=1) for each in (np.nanmean, np.nanmin, np.nanmax, np.nanstd)]
+        return np.hstack([*moments, seen.sum(1), first, last, last - first])
+
+    sampling = {"colsample_bytree": 0.3, "subsample": 0.8, "subsample_freq": 1}
+    model = LGBMClassifier(n_estimators=400, learning_rate=0.025, num_leaves=16, verbose=-1, n_jobs=1, **sampling)
+    return model.fit(summary(train), labels).predict_proba(summary(test))
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    peer, source, target = sys.argv[1:]
+    np.save(target, {"saits": saits, "chronos": chronos, "lightgbm": lightgbm}[peer](**np.load(source)))
