@@ -17,7 +17,9 @@ class Cells(NamedTuple):
     interpolation: Float[Tensor, "batch channel step"]
     """The straight line between the previous and the next reading."""
     unit: Float[Tensor, "batch channel 1"]
-    """How far this window's readings typically are from that line."""
+    """How far this window's readings typically are from that line, going by all channels."""
+    own_unit: Float[Tensor, "batch channel 1"]
+    """The same, going by this channel alone."""
     offsets: Float[Tensor, "batch channel offset step"]
     """Other guesses at the cell, less the interpolation, in that unit."""
     features: Float[Tensor, "batch channel feature step"]
@@ -55,9 +57,10 @@ class CellFeatures(nn.Module):
         interpolation, slope = across_gap(values)
         own = (values - interpolation) * seen
         paired = seen * any_reading
+        bends, count = (own.abs() * paired / self.roughness).sum(-1, keepdim=True), paired.sum(-1, keepdim=True)
+        own_gain = (bends + _PRIOR_READINGS) / (count + _PRIOR_READINGS)
         # One gain for all channels, so that a relation between two of them holds in every window.
-        total = (own.abs() * paired / self.roughness).sum((1, 2), keepdim=True)
-        gain = (total + _PRIOR_READINGS) / (paired.sum((1, 2), keepdim=True) + _PRIOR_READINGS)
+        gain = (bends.sum(1, keepdim=True) + _PRIOR_READINGS) / (count.sum(1, keepdim=True) + _PRIOR_READINGS)
         unit = gain * self.roughness
 
         both = torch.stack([values, seen])
@@ -75,9 +78,9 @@ class CellFeatures(nn.Module):
             profile = mean((lag % period == 0) * others / (1 + lag / (2 * period)))
             offsets.append(profile - across_gap(profile)[0])
         relative = torch.stack(offsets, dim=2) / unit[..., None]
-        rough = gain.log().expand_as(values)
+        rough = (own_gain / gain).log().expand_as(values)
         context = torch.stack(
             [2 * interpolation, 2 * (interpolation + own), seen, near_before, near_after, any_reading, rough], dim=2
         )
         squashed = relative * (4 + relative.abs()).rsqrt()
-        return Cells(interpolation, unit, relative, torch.cat([squashed, context], dim=2))
+        return Cells(interpolation, unit, own_gain * self.roughness, relative, torch.cat([squashed, context], dim=2))

@@ -110,7 +110,7 @@ class PmdAttention(nn.Module):
         # Eq. 2. The softmax is spelled out, since ONNX Runtime's is slow on any axis but the last.
         odds = scores.clamp(-8, 8).exp() * allowed
         attended = (content[:, :, :, None] * odds[:, None]).sum(2) / (odds.sum(1)[:, None] + 1e-6)
-        return (self.out @ attended.view(width, -1)).view_as(tokens)  # Eq. 4
+        return torch.mm(self.out, attended.view(width, -1)).view_as(tokens)  # Eq. 4
 
 
 class CellAttention(nn.Module):
@@ -185,7 +185,7 @@ class Upstream(nn.Module):
         out = self.out(torch.cat([tokens, cells.features], dim=2))  # Eq. 7, as a correction to the line
         shift, log_sizes, gates = out.split([1, 2, self.features.offset_count], dim=2)
         value = cells.interpolation + cells.unit * (shift[:, :, 0] + (gates * cells.offsets).sum(2))
-        sizes = cells.unit[..., None] * log_sizes.clamp(-7, 7).exp()
+        sizes = cells.own_unit[..., None] * log_sizes.clamp(-7, 7).exp()
         return torch.cat([value[:, :, None], sizes], dim=2).permute(0, 2, 3, 1)
 
 

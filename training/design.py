@@ -123,7 +123,7 @@ def _uasa_sizes(task: Task, channels: int, window: int, readings: int) -> dict[s
     blocks = -(-window // 8)
     return {
         "width": int(np.clip(64 // channels, 4, 4 if task == "forecast" else 16)) // 4 * 4,
-        "mixing": 192 if large else 64,
+        "mixing": int(np.clip(4 * channels // 32 * 32 + 32, 128, 256)) if large else 64,
         "layers": 4 if task == "impute" else 2,
         "dropout": 0.0 if large else 0.1,
         "span": -(-window // blocks),

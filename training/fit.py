@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from gapcast.training.objectives import Objective, draw_passes
+from gapcast.training.optimiser import Optimiser
 from gapcast.training.sampling import Sampler
 from gapcast.training.settings import FitSettings
 
@@ -50,7 +51,7 @@ def fit(network: nn.Module, course: Course, seconds: float, report: Callable[[fl
         return float(np.mean([objective(average, sample, 0).task.item() for sample in held_out]))
 
     weights, averages = tuple(network.parameters()), tuple(average.parameters())
-    optimiser = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=settings.weight_decay, fused=True)
+    optimiser = Optimiser(weights, settings.weight_decay)
     best, best_step, best_state = validate(), 0, copy.deepcopy(average.state_dict())
     step, next_check, share = 0, 25, 0.0
     network.train()
@@ -58,11 +59,10 @@ def fit(network: nn.Module, course: Course, seconds: float, report: Callable[[fl
         while share < 1 and step < best_step + max(_PATIENCE, best_step):
             step += 1
             rate = settings.learning_rate * min(step / _WARM_UP, 1, (1 - share) / (1 - _STEADY))
-            optimiser.param_groups[0]["lr"] = rate
-            optimiser.zero_grad()
+            network.zero_grad()
             torch.autograd.backward(objective(network, training.draw(batch, rng), draw_passes(rng)).total)
             if nn.utils.clip_grad_norm_(weights, 1.0, foreach=True).isfinite():
-                optimiser.step()
+                optimiser.step(rate)
             with torch.no_grad():
                 torch._foreach_lerp_(averages, weights, 1 / (1 + step / 10))
 

@@ -57,7 +57,7 @@ def train_bundle(
     # Calibration reads the error scale off the bounds, so nothing may clip them yet.
     unbounded = [channel.model_copy(update={"non_negative": False}) for channel in manifest.channels]
     finished = {
-        "calibration": calibrate(trials(channels=unbounded), parts.calibration, rng),
+        "calibration": calibrate(trials(channels=unbounded), parts, rng),
         "channels": [
             channel
             if non_negative is None

@@ -13,6 +13,7 @@ from gapcast.inference.manifest import Task
 HELD_OUT = 0.1
 _MANY_SERIES = 30
 _SHORT_STEPS = 512
+_ENOUGH_READINGS = 100_000  # to validate or calibrate an imputation on
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,10 @@ def split(dataset: Dataset, task: Task, horizon: int, rng: np.random.Generator) 
         raise InputError("the data has no reading to train on")
     many_short = len(series) >= _MANY_SERIES and np.median([len(each) for each in series]) <= _SHORT_STEPS
     if task == "classify" and not dataset.labels_vary:
-        parts = _by_id(series, [_last_label(each) for each in series], rng)
+        parts = _by_id(series, [_last_label(each) for each in series], HELD_OUT, rng)
     elif task != "forecast" and many_short:
-        parts = _by_id(series, [0] * len(series), rng)
+        share = _ENOUGH_READINGS / sum(int(each.mask.sum()) for each in series)
+        parts = _by_id(series, [0] * len(series), min(HELD_OUT, max(share, _MANY_SERIES / len(series))), rng)
     else:
         parts = _by_time(series, horizon)
     if not all(part.series for part in parts):
@@ -51,12 +53,12 @@ def _last_label(series: Series) -> int:
     return -1 if series.labels is None else int(series.labels[-1])
 
 
-def _by_id(series: list[Series], strata: list[int], rng: np.random.Generator) -> Split:
+def _by_id(series: list[Series], strata: list[int], share: float, rng: np.random.Generator) -> Split:
     """Deals each class out in turn, so that a rare one reaches every part. Unlabelled series are left out."""
     groups: list[list[Series]] = [[], [], []]
     for stratum in sorted(set(strata) - {-1}):
         members = [series[index] for index in rng.permutation(np.flatnonzero(np.equal(strata, stratum)))]
-        held = min(max(round(HELD_OUT * len(members)), 1), (len(members) - 1) // 2)
+        held = min(max(round(share * len(members)), 1), (len(members) - 1) // 2)
         groups[0] += members[2 * held :]
         groups[1] += members[:held]
         groups[2] += members[held : 2 * held]

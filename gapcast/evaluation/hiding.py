@@ -9,15 +9,23 @@ def hide_evenly(mask: Bools, rate: float, run: int, rng: np.random.Generator) ->
     """That share of the observed cells, singly or in runs of that many steps."""
     steps, channels = mask.shape
     blocks = rng.random((steps // run + 2, channels)) < rate
-    return mask & np.take_along_axis(blocks, (np.arange(steps)[:, None] + rng.integers(run, size=channels)) // run, 0)
+    block_of = (np.arange(steps)[:, None] + rng.integers(run, size=channels)) // run
+    return spare_one(mask & np.take_along_axis(blocks, block_of, 0), mask)
 
 
-def hide_mixed(mask: Bools, rng: np.random.Generator, heavy: float = 0.2) -> Bools:
+def spare_one(hidden: Bools, mask: Bools) -> Bools:
+    """Leaves a series its first reading if it would lose all, since it could not be answered."""
+    if np.array_equal(hidden, mask):
+        hidden.flat[mask.argmax()] = False
+    return hidden
+
+
+def hide_mixed(mask: Bools, rng: np.random.Generator, heavy: float = 0.13) -> Bools:
     """Per window: single cells, runs, whole-step outages, now and then a channel. `heavy` of them lose most."""
     count, steps, channels = mask.shape
     shape = (count, 1, 1)
     rate = np.where(rng.random(shape) < heavy, rng.uniform(0.3, 0.92, shape), rng.uniform(0.05, 0.3, shape))
-    kind = rng.choice(3, shape, p=[0.55, 0.3, 0.15])
+    kind = rng.choice(3, shape, p=[0.7, 0.2, 0.1])
     run = np.exp(rng.uniform(np.log(1.5), np.log(max(steps / 2, 2)), shape) * rng.uniform(0.6, 1, shape))
 
     # A new stretch starts with probability 1 / run, and each stretch is hidden or not as a whole.
@@ -28,5 +36,5 @@ def hide_mixed(mask: Bools, rng: np.random.Generator, heavy: float = 0.2) -> Boo
     singles = rng.random(mask.shape, np.float32) < np.where(kind == 0, rate, 0.03)
     hidden: Bools = singles | (runs & (kind == 1)) | (runs[..., :1] & (kind == 2))
     if channels > 1:
-        hidden |= (rng.random(shape) < 0.1) & (rng.random((count, 1, channels)) < 0.15)
+        hidden |= (rng.random(shape) < 0.07) & (rng.random((count, 1, channels)) < 0.15)
     return mask & hidden

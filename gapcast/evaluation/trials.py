@@ -14,6 +14,8 @@ from gapcast.inference.predictor import Predictor
 from gapcast.inference.query import Options, Query, SeriesAnswer
 from gapcast.inference.view import REACHES, match_channels, reach
 
+_WINDOWS = 3000  # of a long recording, which has one for every step
+
 
 @dataclass(frozen=True)
 class Estimates:
@@ -51,6 +53,7 @@ class Labelled:
 
 
 Cells = TypeVar("Cells", bound=Estimates)
+Item = TypeVar("Item")
 
 
 def select(cells: Cells, chosen: Bools) -> Cells:
@@ -104,16 +107,22 @@ class Trials:
         return Forecasts(*map(np.concatenate, zip(*found, strict=True)))
 
     def classify(self, series: Sequence[Series], options: Options) -> Labelled:
-        """Scores each series' last window where it has one label, and every window where it has many."""
-        truth, probabilities = [], []
-        for answer in self._ask(Query("classify", list(series), self._channels, options)):
-            if answer.classified and answer.series.labels is not None:
-                labels = answer.series.labels[answer.classified.ends]
-                truth.append(labels[labels >= 0])
-                probabilities.append(answer.classified.probabilities[labels >= 0])
-        if not sum(map(len, truth)):
-            raise InputError("no window has both a label and a reading")
-        return Labelled(np.concatenate(truth), np.concatenate(probabilities))
+        """Asks about the windows that end on a labelled step."""
+        ends = [
+            (each, int(step) + 1, each.labels[step])
+            for each in series
+            if each.labels is not None
+            for step in np.flatnonzero(each.labels >= 0)
+        ]
+        ends = _spread(ends, max(len(series), _WINDOWS))
+        windows = [each.cut(max(end - self.manifest.window, 0), end) for each, end, _ in ends]
+        answers = self._ask(Query("classify", windows, self._channels, options))
+        found = [
+            (label, each.classified.probabilities[0])
+            for (*_, label), each in zip(ends, answers, strict=True)
+            if each.classified
+        ]
+        return Labelled(*map(np.array, zip(*found, strict=True)))
 
     def _ask(self, query: Query) -> list[SeriesAnswer]:
         return [answer for piece in self.predictor.stream(query, []) for answer in piece]
@@ -126,7 +135,11 @@ def rolling_origins(series: Sequence[Series], firsts: Sequence[int], horizon: in
         for index, (each, first) in enumerate(zip(series, firsts, strict=True))
         for step in range(max(first, 1), min(max(len(each) - horizon, first, 1) + 1, len(each)))
     ]
-    if len(every) <= most:
-        return every
-    # Multiples of the golden ratio spread out without falling into step with any period.
-    return [every[pick] for pick in np.sort((np.arange(most) * 0.6180339887 % 1 * len(every)).astype(int))]
+    return _spread(every, most)
+
+
+def _spread(items: list[Item], most: int) -> list[Item]:
+    """Multiples of the golden ratio spread out without falling into step with any period."""
+    if len(items) <= most:
+        return items
+    return [items[pick] for pick in np.unique((np.arange(most) * 0.6180339887 % 1 * len(items)).astype(int))]

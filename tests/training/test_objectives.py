@@ -25,7 +25,8 @@ def test_uasas_loss_is_equation_11():
     sample = Sample(VALUES, OBSERVED, VISIBLE, PRESENT, np.array([1]))
     inputs = [torch.from_numpy(each) for each in (VALUES, VISIBLE, PRESENT, np.zeros((1, 1, 8, 2), bool))]
     squared = (array(network.imputer(*inputs).value) - VALUES) ** 2
-    main = -np.log(softmax(array(network(*inputs).logits))[0, 1])
+    votes = array(network.votes(*inputs[:3], network.imputer(*inputs)))
+    main = -np.log(softmax(votes))[:, 0, 1].mean()
     expected = main + 2 * squared[OBSERVED & ~VISIBLE].mean() + 5 * squared[VISIBLE].mean()
     assert loss(network, sample, value="mse", imputation=2, reconstruction=5, spread=0) == pytest.approx(
         expected, rel=1e-4
