@@ -1,5 +1,5 @@
 PYTHON ?= python3
-DATA ?= data
+DATA ?=
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
@@ -19,7 +19,7 @@ lint: .venv/test.stamp
 	rm -rf .venv/layout && mkdir .venv/layout && cp -R gapcast .venv/layout && cp -R models service training .venv/layout/gapcast
 	cd .venv/layout && ../bin/lint-imports ../../pyproject.toml --no-cache
 
-test-system: .venv/test.stamp
+test-system: .venv/system.stamp
 	$(BIN)/pytest -q -m system
 
 openapi: .venv/test.stamp
@@ -32,7 +32,9 @@ pretrained: .venv/test.stamp
 accuracy: .venv/test.stamp .venv-peers/stamp
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.accuracy $(DATA) $(TABLES)
 
-bench: .venv/test.stamp
+bench: .venv/test.stamp .venv-peers/stamp
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.engines
 	$(BIN)/python -m benchmarks.interfaces
 
 .venv-peers/stamp: benchmarks/peers/requirements.txt
@@ -45,6 +47,10 @@ $(BIN)/pip:
 
 .venv/serve.stamp: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) .
+	touch $@
+
+.venv/system.stamp: .venv/test.stamp
+	$(INSTALL) '.[ray,system]'
 	touch $@
 
 .venv/test.stamp: pyproject.toml constraints.txt | $(BIN)/pip

@@ -59,6 +59,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Error'
+        '408':
+          description: The body stopped arriving.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
         '413':
           description: Past a size limit.
           content:
@@ -300,6 +306,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Error'
+        '408':
+          description: The body stopped arriving.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
         '413':
           description: Past a size limit.
           content:
@@ -528,6 +540,12 @@ paths:
                 $ref: '#/components/schemas/Error'
         '404':
           description: No such model.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '408':
+          description: The body stopped arriving.
           content:
             application/json:
               schema:
@@ -815,12 +833,11 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Error'
-  /health/ready:
+  /health/live:
     get:
-      summary: Ready
-      description: The port opens once the models are loaded, so a server that answers
-        is ready unless its batcher died.
-      operationId: ready
+      summary: Live
+      description: Fails when only a restart will help.
+      operationId: live
       responses:
         '200':
           description: Successful Response
@@ -834,12 +851,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Error'
-  /health/live:
+  /health/ready:
     get:
-      summary: Live
-      description: The port opens once the models are loaded, so a server that answers
-        is ready unless its batcher died.
-      operationId: live
+      summary: Ready
+      description: Also fails from SIGTERM on. The port opens only once the models
+        are loaded and warm.
+      operationId: ready
       responses:
         '200':
           description: Successful Response
@@ -1553,6 +1570,7 @@ components:
             type: string
           type: array
           title: Channels
+          description: Empty for a general model, which takes any.
         window:
           type: integer
           title: Window
@@ -1561,6 +1579,11 @@ components:
           - type: integer
           - type: 'null'
           title: Horizon
+        default_horizon:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Default Horizon
         classes:
           items:
             type: string
@@ -1579,6 +1602,9 @@ components:
           additionalProperties: true
           type: object
           title: Table
+        engine:
+          type: string
+          title: Engine
         device:
           type: string
           title: Device
@@ -1603,10 +1629,12 @@ components:
       - channels
       - window
       - horizon
+      - default_horizon
       - classes
       - freq
       - grid
       - table
+      - engine
       - device
       - scores
       - credit

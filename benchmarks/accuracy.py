@@ -3,23 +3,27 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import ablations, classification, forecasting, imputation, small_data
+from benchmarks import ablations, classification, forecasting, imputation, small_data, zero_shot
 from benchmarks.harness import Bench
 
 # Each table, and the minutes that each of its models may fit for.
 TABLES = {
     "impute-icu": (imputation.icu, 20),
     "impute-icu-saits": (imputation.icu_saits, 20),
+    "impute-icu-brief": (imputation.icu_brief, 1),
     "impute-beijing": (imputation.beijing, 8),
     "impute-etth1": (imputation.etth1, 3),
-    "classify-mortality": (classification.mortality, 1.5),
+    "classify-mortality": (classification.mortality, 2.5),
     "classify-gait": (classification.gait, 1),
     "classify-falls": (classification.falls, 0.4),
     "forecast-parking": (forecasting.parking, 2),
-    "forecast-metro": (forecasting.metro, 2),
+    "forecast-metro": (forecasting.metro, 6),
     "forecast-beijing": (forecasting.beijing, 3),
     "forecast-etth1": (forecasting.etth1, 2),
     "small-data": (small_data.run, 0.4),
+    "zero-shot-impute": (zero_shot.imputation, 0),
+    "zero-shot-forecast": (zero_shot.forecasts, 0),
+    "fine-tune": (zero_shot.fine_tuning, 0.5),
     "ablate-uasa": (ablations.uasa, 10),
     "ablate-timeflies": (ablations.timeflies, 10),
 }

@@ -5,9 +5,11 @@ import numpy as np
 from benchmarks import datasets
 from benchmarks.harness import Bench, coverage_row, paired_interval, peer, row, stack
 from gapcast.data.dataset import Dataset
+from gapcast.data.series import Series
+from gapcast.evaluation.coverage import measure_coverage
 from gapcast.evaluation.evaluate import evaluate
 from gapcast.evaluation.metrics import roc_auc
-from gapcast.evaluation.trials import rolling_origins
+from gapcast.evaluation.trials import Trials, rolling_origins
 from gapcast.inference.query import Options
 
 WINDOW = 672
@@ -38,38 +40,43 @@ def etth1(bench: Bench) -> None:
 
 
 def _compare(bench: Bench, name: str, dataset: Dataset, horizon: int, count: int) -> None:
-    """All three see the same 672 steps. Errors are in each series' own deviations before the test period."""
-    series = dataset.series
-    train, firsts = datasets.last_fifth(series)
+    train, firsts = datasets.last_fifth(dataset.series)
     trials = bench.train("forecast", dataset, train, window=WINDOW, horizon=horizon)
+    against(trials, name, dataset.series, horizon, count, ["chronos"])
+    for level in (0.9, 0.5, 0.99):
+        evaluation = evaluate(trials, dataset.series, firsts, Options(level=level))
+        coverage_row(f"{name} forecast", evaluation.coverage)
+    row(name, "existence calibration error", evaluation.scores["all series"]["calibration_error"].model)
+
+
+def against(trials: Trials, name: str, series: list[Series], horizon: int, count: int, peers: list[str]) -> np.ndarray:
+    """MAE and Brier score × gapcast, the peers and the seasonal mean, which all see the same 672 steps.
+
+    Errors are in each series' own deviations before the test period.
+    """
+    _, firsts = datasets.last_fifth(series)
     origins = [
         (index, step)
         for index, step in rolling_origins(series, firsts, horizon, count)
         if step + horizon <= len(series[index]) and series[index].mask[max(step - WINDOW, 0) : step].any(axis=0).all()
     ]
-    histories = stack(
-        [series[index].values[max(step - WINDOW, 0) : step] for index, step in origins], np.inf, at_start=True
+    cuts = [series[index].cut(max(step - WINDOW, 0), step + horizon) for index, step in origins]
+    cells = trials.forecast(cuts, [(at, len(each) - horizon) for at, each in enumerate(cuts)], Options(horizon=horizon))
+    histories = stack([each.values[:-horizon] for each in cuts], np.inf, at_start=True)
+    truth = np.stack([each.values[-horizon:] for each in cuts])
+    arrived, deviation = (
+        ~np.isnan(truth),
+        np.array([np.nanstd(series[at].values[: firsts[at]], 0) for at, _ in origins]),
     )
-    their_values, their_existence = peer("chronos", history=histories, horizon=horizon)
-    cells = trials.forecast(series, origins, Options())
-    shape = their_values.shape
-    truth = cells.truth.reshape(shape)
-    arrived = ~np.isnan(truth)
-    deviations = np.array([np.nanstd(each.values[:first], axis=0) for each, first in zip(series, firsts, strict=True)])
-    deviation = deviations[[index for index, _ in origins], None]
 
-    errors = [np.abs(each.reshape(shape) - truth) / deviation for each in (cells.value, their_values, cells.baseline)]
-    existences = [each.reshape(shape) for each in (cells.existence, their_existence, cells.baseline_existence)]
-    for metric, (ours, theirs, seasonal) in {
-        "MAE": errors,
-        "Brier": [(each - arrived) ** 2 for each in existences],
-    }.items():
-        lead = paired_interval(lambda at, gap=ours - theirs: np.nanmean(gap[at]), len(origins))
-        row(
-            name, metric, np.nanmean(ours), "Chronos-2", np.nanmean(theirs), "seasonal mean", np.nanmean(seasonal), lead
-        )
+    answers = {"gapcast": (cells.value, cells.existence)}
+    answers |= {each: peer(each, history=histories, horizon=horizon) for each in peers}
+    answers["seasonal mean"] = cells.baseline, cells.baseline_existence
+    values, existences = np.array([np.reshape(each, (2, *truth.shape)) for each in answers.values()]).swapaxes(0, 1)
+    losses = {"MAE": np.abs(values - truth) / deviation[:, None], "Brier": (existences - arrived) ** 2}
+    for metric, each in losses.items():
+        lead = paired_interval(lambda at, gap=each[0] - each[1]: np.nanmean(gap[at]), len(origins))
+        row(name, metric, *(f"{who} {np.nanmean(loss):.4f}" for who, loss in zip(answers, each, strict=True)), lead)
     row(name, "AUC", *(roc_auc(arrived.ravel(), each.ravel()) for each in existences))
-    for level in (0.9, 0.5, 0.99):
-        evaluation = evaluate(trials, series, firsts, Options(level=level))
-        coverage_row(f"{name} forecast", evaluation.coverage)
-    row(name, "existence calibration error", evaluation.scores["all series"]["calibration_error"].model)
+    row(name, f"90% covers {measure_coverage(cells, trials.manifest, 0.9).overall.covered:.1%} from these origins")
+    return np.nanmean(list(losses.values()), axis=(2, 3, 4))

@@ -14,13 +14,15 @@ from gapcast.data.dataset import Dataset
 from gapcast.data.series import Series
 from gapcast.evaluation.coverage import Coverage
 from gapcast.evaluation.trials import Trials
-from gapcast.inference.engine import Engine
+from gapcast.inference.bundle import Bundle
 from gapcast.inference.manifest import Task
+from gapcast.inference.onnx_engine import OnnxEngine
 from gapcast.inference.predictor import Predictor
 from gapcast.training.pipeline import train_bundle
 from gapcast.training.settings import Settings
 
 HERE = Path(__file__).parent
+PEER_PYTHON = HERE.parent / ".venv-peers/bin/python"
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,13 @@ class Bench:
     data: Path
     minutes: float
 
-    def train(self, task: Task, dataset: Dataset, series: list[Series], **settings: Any) -> Trials:
-        bundle = train_bundle(task, replace(dataset, series=series), Settings(minutes=self.minutes, **settings))
-        return Trials(Predictor(bundle, Engine(bundle)))
+    def train(
+        self, task: Task, dataset: Dataset, series: list[Series], start: Bundle | None = None, **settings: Any
+    ) -> Trials:
+        bundle = train_bundle(
+            task, replace(dataset, series=series), Settings(minutes=self.minutes, **settings), start=start
+        )
+        return Trials(Predictor(bundle, OnnxEngine(bundle)))
 
 
 def peer(name: str, **arrays: Any) -> np.ndarray:
@@ -41,7 +47,7 @@ def peer(name: str, **arrays: Any) -> np.ndarray:
         answer.parent.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory() as scratch:
             np.savez(Path(scratch, "in.npz"), **arrays)
-            command = [HERE.parent / ".venv-peers/bin/python", HERE / "peers/run.py", name, "in.npz", answer]
+            command = [PEER_PYTHON, HERE / "peers/run.py", name, "in.npz", answer]
             subprocess.run(command, check=True, cwd=scratch, stdout=subprocess.DEVNULL)
     return np.load(answer)
 
@@ -61,7 +67,12 @@ def paired_interval(difference: Any, cases: int) -> str:
 
 
 def row(*cells: Any) -> None:
-    print("|", " | ".join(f"{each:.4f}" if isinstance(each, float) else str(each) for each in cells), "|", flush=True)
+    print(
+        "|",
+        " | ".join(f"{each:.4f}" if isinstance(each, float | np.floating) else str(each) for each in cells),
+        "|",
+        flush=True,
+    )
 
 
 def coverage_row(name: str, coverage: Coverage | None) -> None:

@@ -1,5 +1,7 @@
 """Imputation error and the coverage of its intervals."""
 
+import time
+
 import numpy as np
 
 from benchmarks import datasets
@@ -20,6 +22,16 @@ def icu(bench: Bench) -> None:
     train, test = next(datasets.folds(dataset.series))
     trials = bench.train("impute", dataset, train)
     _report("ICU", trials, test)
+
+
+def icu_brief(bench: Bench) -> None:
+    """How soon it passes SAITS's final error."""
+    dataset = datasets.icu(bench.data, labelled=False)
+    train, test = next(datasets.folds(dataset.series))
+    began = time.monotonic()
+    trials = bench.train("impute", dataset, train)
+    seconds, cells = time.monotonic() - began, trials.impute(test, _hidden(test, *QUESTIONS["10%"]), Options(passes=0))
+    row(f"ICU, 10% hidden, after {seconds:.0f} s in all", score_values(cells, trials.manifest)["mae"].model)
 
 
 def icu_saits(bench: Bench) -> None:

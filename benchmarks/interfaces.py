@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -22,8 +23,17 @@ from benchmarks.harness import row
 from gapcast.data.tables.media import Format
 from tests.serving import GAPCAST, running
 
-SHAPES = {"impute, one series": None, "impute, short series": 11, "classify": 11, "forecast": 672}
-ROWS = (672, 20_160, 201_600)
+# The task, the model, the steps in a series, the channels, and the numbers of rows.
+SHAPES = [
+    ("impute", "gait", None, 13, (100, 10_000, 100_000)),
+    ("classify", "gait", 11, 13, (11, 5500, 55_000)),
+    ("forecast", "parking", 672, 1, (672, 33_600, 336_000)),
+    ("impute", "general-impute", None, 1, (100_000,)),
+    ("impute", "general-impute", None, 500, (500,)),
+    ("impute", "general-impute", 20, 1, (100_000,)),
+    ("forecast", "general-forecast", 20, 1, (100_000,)),
+]
+_OPTIONS = ["--passes", "0", "--id", "id", "--time", "time"]
 _PEAK = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)
@@ -31,21 +41,21 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
-def readings(model: gapcast.Model, rows: int, length: int | None) -> pl.DataFrame:
+def readings(model: gapcast.Model, rows: int, length: int | None, channels: int = 0) -> pl.DataFrame:
     """A fifth is missing."""
     card, rng = model.card, np.random.default_rng(0)
     series, step = np.divmod(np.arange(rows), length or rows)
     when = pl.Series(step) if card.freq == "1" else datetime(2026, 1, 5) + pl.Series(step) * timedelta(minutes=30)
-    columns = {card.table["id"]: series, card.table["time"][0]: when}
-    for name in card.channels:
+    columns = {"id": series, "time": when}
+    for name in card.channels or (f"c{each}" for each in range(channels)):
         columns[name] = np.where(rng.random(rows) < 0.2, np.nan, rng.uniform(0, 1, rows).round(3))
     return pl.DataFrame(columns, nan_to_null=True)
 
 
 def fastest(work: Callable[[], object]) -> float:
-    """The best of as many runs as fit in a second and a half, and at least two."""
+    """The best of as many runs as fit in half a second, and at least two."""
     times: list[float] = []
-    while len(times) < 2 or sum(times) < 1.5:
+    while len(times) < 2 or sum(times) < 0.5:
         began = time.perf_counter()
         work()
         times.append(time.perf_counter() - began)
@@ -53,28 +63,28 @@ def fastest(work: Callable[[], object]) -> float:
 
 
 def interfaces(http: httpx.Client, task: str, model: gapcast.Model, frame: pl.DataFrame, folder: Path) -> list[float]:
-    name, channels = model.card.name, model.card.channels
+    name, channels, roles = model.card.name, frame.columns[2:], {"id": "id", "time": "time"}
     frame.write_csv(folder / "in.csv")
     parquet = io.BytesIO()
     frame.write_parquet(parquet)
-    arrays = [each.select(channels).to_numpy(order="c") for each in frame.partition_by(model.card.table["id"])]
+    arrays = [each.select(channels).to_numpy(order="c") for each in frame.partition_by("id")]
     json = orjson.dumps(
-        {"series": [{"values": each} for each in arrays], "passes": 0}, option=orjson.OPT_SERIALIZE_NUMPY
+        {"model": name, "series": [{"values": each} for each in arrays], "passes": 0}, option=orjson.OPT_SERIALIZE_NUMPY
     )
     remote = gapcast.Client(str(http.base_url)).model(name)
 
     def post(body: bytes, kind: str) -> Callable[[], object]:
-        url = f"/{task}" if kind == "application/json" else f"/{task}?passes=0"
+        url = f"/{task}" if kind == "application/json" else f"/{task}?passes=0&model={name}&id=id&time=time"
         return lambda: http.post(url, content=body, headers={"content-type": kind}).raise_for_status()
 
-    command = [*GAPCAST, task, name, folder / "in.csv", "--passes", "0", "--out", folder / "out.csv"]
+    command = [*GAPCAST, task, name, folder / "in.csv", *_OPTIONS, "--out", folder / "out.csv"]
     ways = [
         lambda: getattr(model, task)(arrays, passes=0),
-        lambda: getattr(model, task)(frame, passes=0).to_frame(),
+        lambda: getattr(model, task)(frame, passes=0, **roles).to_frame(),
         post(json, "application/json"),
         post((folder / "in.csv").read_bytes(), Format.CSV.value),
         post(parquet.getvalue(), Format.PARQUET.value),
-        lambda: getattr(remote, task)(frame, passes=0).to_frame(),
+        lambda: getattr(remote, task)(frame, passes=0, **roles).to_frame(),
         lambda: subprocess.run(command, check=True, capture_output=True),
     ]
     return [1000 * fastest(way) for way in ways]
@@ -89,8 +99,7 @@ def peak_memory(folder: Path) -> None:
             "impute",
             "gait",
             folder / "large.parquet",
-            "--passes",
-            "0",
+            *_OPTIONS,
             "--out",
             folder / "out.parquet",
         ]
@@ -102,14 +111,23 @@ def peak_memory(folder: Path) -> None:
 
 
 def main(folder: Path) -> None:
-    row("ms", "rows", "NumPy", "Polars", "JSON", "CSV body", "Parquet body", "Client", "command")
+    row("ms", "series × steps × channels", "NumPy", "Polars", "JSON", "CSV body", "Parquet body", "Client", "command")
     with running() as http:
-        for shape, length in SHAPES.items():
-            task = shape.partition(",")[0]
-            model = gapcast.load("parking" if task == "forecast" else "gait")
-            for rows in ROWS:
-                times = interfaces(http, task, model, readings(model, rows, length), folder)
-                row(shape, f"{rows:,}", *(f"{each:.1f}" if each < 100 else f"{each:,.0f}" for each in times))
+        for task, name, length, channels, sizes in SHAPES:
+            model = gapcast.load(name)
+            for rows in sizes:
+                times = interfaces(http, task, model, readings(model, rows, length, channels), folder)
+                shape = f"{rows // (length or rows):,} × {length or rows:,} × {channels}"
+                row(f"{task}, {name}", shape, *(f"{each:.1f}" if each < 100 else f"{each:,.0f}" for each in times))
+    readings(gapcast.load("general"), 20_000, None, 5).write_csv(folder / "in.csv")
+    for name, arguments in (
+        ("--help", ["--help"]),
+        ("evaluate, 100,000 cells", ["evaluate", "general-impute", folder / "in.csv"]),
+    ):
+        row(
+            name,
+            round(1000 * fastest(partial(subprocess.run, [*GAPCAST, *arguments], check=True, capture_output=True))),
+        )
     peak_memory(folder)
 
 

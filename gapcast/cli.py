@@ -100,6 +100,9 @@ def train(
     window: Annotated[int | None, option("Steps that the model sees at once.")] = None,
     horizon: Horizon = None,
     model: Annotated[str | None, option("uasa, or timeflies, the default for forecasts.")] = None,
+    start: Annotated[
+        Path | None, typer.Option("--from", metavar="MODEL", help="A model to fine-tune, such as general.")
+    ] = None,
     minutes: Annotated[float, option("The most time to fit for. Ctrl-C keeps the best weights so far.")] = 10,
     seed: Annotated[int, option("Seeds the split, the weights and the batches.")] = 0,
     device: Device = "auto",
@@ -123,6 +126,7 @@ def train(
         task.value,
         data,
         out=out,
+        start=start,
         seed=seed,
         device=device,
         non_negative=non_negative,
@@ -146,6 +150,7 @@ def evaluate(
     horizon: Horizon = None,
     labels: Labels = None,
     device: Device = "auto",
+    report: Annotated[Path | None, option("Also write a report, with pictures, to this HTML file.")] = None,
     json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     **given: Any,
 ) -> None:
@@ -157,6 +162,7 @@ def evaluate(
         Inputs(model, data, labels, device, checked(TableOptions, **given)),
         since,
         json,
+        report,
         passes=passes,
         level=level,
         horizon=horizon,

@@ -56,7 +56,10 @@ class Client:
         return [ServedCard(**card) for card in self._send("GET", "/models").json()["models"]]
 
     def model(self, name: str) -> Model:
-        return Model(_Remote(self, ServedCard(**self._send("GET", f"/models/{quote(name, safe='')}").json())))
+        def open(name: str) -> _Remote:
+            return _Remote(self, ServedCard(**self._send("GET", f"/models/{quote(name, safe='')}").json()))
+
+        return Model(name, open)
 
     def close(self) -> None:
         self._http.close()
@@ -122,7 +125,7 @@ class _Remote:
 
     def _room(self, query: Query) -> int:
         """How many steps fit in one request."""
-        limits, channels = self.card.limits, len(self.card.channels)
+        limits, channels = self.card.limits, len(self.card.channels or query.channels or ())
         cells = min(_CELLS_A_REQUEST, limits.cells, limits.cell_passes // max(query.options.passes, 1))
         return int(0.9 * min(cells / channels, (limits.body_bytes - 4096) / (9 * (channels + 2))))
 
@@ -162,6 +165,7 @@ class _Remote:
         # Marks of missing values have been applied here already.
         parameters |= {"model": self.card.name, "id": records.roles.id, "now": EACH, "missing": "nan"}
         parameters |= {"time": records.roles.time[0]} if records.roles.time else {}
+        parameters |= {"freq": timeline.grid.freq} if (timeline := sent[0].timeline) else {}
         response = self._client._send(
             "POST",
             f"/{query.task}",
@@ -192,7 +196,7 @@ class _Remote:
     def _bare(self, series: Series, steps: range, number: int) -> Series:
         """On the grid's own clock, and without the user's id."""
         cut = series.cut(steps.start, steps.stop)
-        timeline = replace(cut.timeline, zone=None) if cut.timeline and self.card.grid else None
+        timeline = replace(cut.timeline, zone=None) if cut.timeline else None
         return Series(cut.values, number, timeline)
 
     def _unpack(self, query: Query, part: _Slice, fields: dict[str, Any]) -> SeriesAnswer:

@@ -1,5 +1,6 @@
 """The one exception tree. Each error carries its own HTTP status and machine-readable code."""
 
+import reprlib
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
@@ -39,6 +40,13 @@ class UnknownModelError(GapcastError):
 
     status = 404
     code = "unknown_model"
+
+
+class StalledError(GapcastError):
+    """A request's body stopped arriving."""
+
+    status = 408
+    code = "body_timeout"
 
 
 class TooLargeError(GapcastError):
@@ -95,7 +103,7 @@ def error_for_status(status: int) -> type[GapcastError]:
 
 def quote(text: object, limit: int = 60) -> str:
     """A user's text as it may stand in a message: quoted, escaped and short."""
-    shown = repr(text)
+    shown = reprlib.repr(text) if isinstance(text, list | dict) else repr(text)  # however deep they nest
     return shown if len(shown) <= limit else shown[: limit - 1] + "…"
 
 

@@ -6,6 +6,7 @@ import torch
 from jaxtyping import Bool, Float
 from torch import Tensor, nn
 
+from gapcast.data.guides import CONTEXT, GUIDES
 from gapcast.data.scaling import CLIP
 from gapcast.models.layers import neighbours
 
@@ -28,14 +29,21 @@ class Cells(NamedTuple):
 class CellFeatures(nn.Module):
     roughness: Tensor
 
-    def __init__(self, channels: int, periods: tuple[int, ...]) -> None:
+    def __init__(self, channels: int, periods: tuple[int, ...], general: bool = False) -> None:
         super().__init__()
         self.periods = periods
-        self.offset_count = 2 + len(_MEMORIES) + len(periods)
-        self.feature_count = self.offset_count + 7
+        self.offset_count = 2 + len(_MEMORIES) + len(periods) + general * (GUIDES + len(_MEMORIES))
+        self.feature_count = self.offset_count + 7 + general * (CONTEXT - GUIDES + 4)
         self.register_buffer("roughness", torch.ones(channels, 1))
 
-    def forward(self, values: Float[Tensor, "batch channel step"], mask: Bool[Tensor, "batch channel step"]) -> Cells:
+    def forward(
+        self,
+        values: Float[Tensor, "batch channel step"],
+        mask: Bool[Tensor, "batch channel step"],
+        context: Float[Tensor, "batch step channel context"] | None = None,
+    ) -> Cells:
+        fitted = () if context is None else context.permute(3, 0, 2, 1).unbind()
+        roughness = fitted[-1][..., :1] if fitted else self.roughness
         seen = mask.to(values.dtype)
         values = values.clamp(-CLIP, CLIP) * seen
         steps = torch.arange(values.shape[-1], device=values.device, dtype=values.dtype)
@@ -57,30 +65,36 @@ class CellFeatures(nn.Module):
         interpolation, slope = across_gap(values)
         own = (values - interpolation) * seen
         paired = seen * any_reading
-        bends, count = (own.abs() * paired / self.roughness).sum(-1, keepdim=True), paired.sum(-1, keepdim=True)
+        bends, count = (own.abs() * paired / roughness).sum(-1, keepdim=True), paired.sum(-1, keepdim=True)
         own_gain = (bends + _PRIOR_READINGS) / (count + _PRIOR_READINGS)
         # One gain for all channels, so that a relation between two of them holds in every window.
         gain = (bends.sum(1, keepdim=True) + _PRIOR_READINGS) / (count.sum(1, keepdim=True) + _PRIOR_READINGS)
-        unit = gain * self.roughness
+        unit = gain * roughness
 
-        both = torch.stack([values, seen])
-
-        def mean(kernel: Tensor) -> Tensor:
-            total, weight = (both @ kernel).unbind()
-            return (total + 1e-4 * interpolation) / (weight + 1e-4)
+        def mean(kernel: Tensor, line: Tensor = values, fallback: Tensor = interpolation) -> Tensor:
+            return (line @ kernel + 1e-4 * fallback) / (seen @ kernel + 1e-4)
 
         lag = (steps[:, None] - steps).abs()
         others = lag.sign()
-        offsets = [own, slope]
-        offsets += [mean((-lag / memory).clamp(min=-30).exp() * others) - interpolation for memory in _MEMORIES]
+        fading = [(-lag / memory).clamp(min=-30).exp() * others for memory in _MEMORIES]
+        offsets = [own, slope, *(mean(kernel) - interpolation for kernel in fading)]
         for period in self.periods:
             # How the same phase of other cycles departs from its own line across the same gap.
             profile = mean((lag % period == 0) * others / (1 + lag / (2 * period)))
             offsets.append(profile - across_gap(profile)[0])
-        relative = torch.stack(offsets, dim=2) / unit[..., None]
         rough = (own_gain / gain).log().expand_as(values)
-        context = torch.stack(
-            [2 * interpolation, 2 * (interpolation + own), seen, near_before, near_after, any_reading, rough], dim=2
-        )
+        facts = [2 * interpolation, 2 * (interpolation + own), seen, near_before, near_after, any_reading, rough]
+        if fitted:
+            guides = [changes.cumsum(-1) for changes in fitted[:GUIDES]]
+            offsets += [(guide - across_gap(guide)[0]) * any_reading for guide in guides]
+            rest = (values - guides[0]) * seen
+            line = across_gap(rest)[0]
+            offsets += [mean(kernel, rest, line) - line for kernel in fading]
+            sizes = [nearness.clamp(min=0.01), gain.expand_as(values), unit.expand_as(values)]
+            sizes += [0.05 + mean(fading[1], bend * paired, unit) / unit for bend in (own.abs(), (rest - line).abs())]
+            facts += [*fitted[GUIDES:-1], *((size + 1e-6).log() / 2 for size in sizes)]
+        relative = torch.stack(offsets, dim=2) / unit[..., None]
         squashed = relative * (4 + relative.abs()).rsqrt()
-        return Cells(interpolation, unit, own_gain * self.roughness, relative, torch.cat([squashed, context], dim=2))
+        return Cells(
+            interpolation, unit, own_gain * roughness, relative, torch.cat([squashed, torch.stack(facts, dim=2)], dim=2)
+        )

@@ -44,7 +44,8 @@ def neighbours(marked: Bool[Tensor, "*batch step"]) -> Neighbours:
 
 def fold(line: Float[Tensor, "*batch step"], size: int) -> Float[Tensor, "*batch row size"]:
     """Rows of `size` steps, the last of which ends on the last step. The first is padded with zeros."""
-    return torch.unflatten(torch.nn.functional.pad(line, (-line.shape[-1] % size, 0)), -1, (-1, size))
+    padded = torch.nn.functional.pad(line, (-line.shape[-1] % size, 0))
+    return padded.reshape(*line.shape[:-1], -1, size)
 
 
 def weighted_mean(values: Float[Tensor, "..."], weights: Float[Tensor, "..."], dim: int = -1) -> Float[Tensor, "..."]:

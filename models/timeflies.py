@@ -7,7 +7,7 @@ The paper's symbols are in the comments; docs/models.md lists where this departs
 from dataclasses import dataclass
 
 import torch
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
 from gapcast.models.layers import MASKED, Forecast, Share, Size, attention_weights, fold, neighbours
@@ -30,6 +30,8 @@ class TimefliesConfig:
     prior_width: Size = 48
     dropout: Share = 0.3
     channel_context: bool = True
+    general: bool = False
+    """Takes a history of any length with its own two periods. The patches cover the last `window` steps of it."""
     # The paper's ablations. The sixth, the focal loss, is a setting of the objective.
     missing_interval: bool = True
     mask_aware_norm: bool = True
@@ -148,7 +150,9 @@ class DualHead(nn.Module):
         # Damped, so that these many weights learn more slowly than the prior's few.
         value = self.value(self.dropout(value.flatten(-2))) * self.size**-0.5  # Ẑ_val
         pattern = self.pattern(self.dropout(pattern.flatten(-2))) * self.size**-0.5  # Ẑ_obs
-        logit = prior_logit + self.existence(torch.cat([value, pattern], dim=-1))  # Ô
+        horizon = prior_logit.shape[-1]
+        logit = prior_logit + self.existence(torch.cat([value, pattern], dim=-1))[..., :horizon]  # Ô
+        value, pattern = value[..., :horizon], pattern[..., :horizon]
         return value + logit.sigmoid() * pattern * self.fusion, logit  # Ŷ = Ẑ_val + p_obs ⊙ Ẑ_obs
 
 
@@ -160,7 +164,7 @@ class Timeflies(nn.Module):
         self.across_channels = nn.Parameter(torch.zeros(config.channels, config.channels))
         self.blocks = nn.ModuleList(Block(config) for _ in range(config.layers))
         self.head = DualHead(config)
-        self.prior = SeasonalPrior(config.channels, config.horizon, config.periods, config.prior_width)
+        self.prior = SeasonalPrior(config.channels, config.periods, config.prior_width, config.general)
 
     def forward(
         self,
@@ -168,14 +172,18 @@ class Timeflies(nn.Module):
         mask: Bool[Tensor, "batch step channel"],
         present: Bool[Tensor, "batch step"],
         calendar: Float[Tensor, "batch horizon calendar"],
+        periods: Int[Tensor, "batch 2"] | None = None,
     ) -> Forecast:
-        history = standardise(values, mask, present, self.config.mask_aware_norm)
-        value, pattern, reliability = self.embedding(history)
+        """All of a batch share their `periods`."""
+        recent = history = standardise(values, mask, present, self.config.mask_aware_norm)
+        if self.config.general:
+            recent = history.last(self.config.window)
+        value, pattern, reliability = self.embedding(recent)
         if self.config.channel_context and self.config.channels > 1:
             value = value + (self.across_channels @ value.flatten(-2)).view_as(value)
-        real = self.embedding.cut(history.present).amax(-1, keepdim=True)
+        real = self.embedding.cut(recent.present).amax(-1, keepdim=True)
         padding = MASKED * (1 - real.transpose(-1, -2))
         for block in self.blocks:
             value, pattern = block(value, pattern, reliability, padding)
-        prior = self.prior(history, calendar)
+        prior = self.prior(history, calendar, () if periods is None else periods[0].unbind())
         return restore(history, prior, *self.head(value * real, pattern * real, prior.existence))

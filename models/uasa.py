@@ -21,6 +21,7 @@ Values = Float[Tensor, "batch step channel"]
 Mask = Bool[Tensor, "batch step channel"]
 Hidden = Bool[Tensor, "batch passes step channel"]
 Present = Bool[Tensor, "batch step"]
+Context = Float[Tensor, "batch step channel context"]
 Tokens = Float[Tensor, "batch channel width step"]
 Flags = Float[Tensor, "batch #channel 1 step"]
 
@@ -43,6 +44,8 @@ class UasaConfig:
     dropout: Share = 0.0
     head_dropout: Share = 0.3
     summary_heads: Count = 4
+    general: bool = False
+    """Takes any channel, with what was fitted on its series as context."""
     # The paper's ablations.
     heads: Size = 1
     pmd: bool = True
@@ -101,16 +104,19 @@ class PmdAttention(nn.Module):
         padding: Float[Tensor, "token group"],
     ) -> Float[Tensor, "width token group"]:
         width, size = tokens.shape[:2]
-        query, key, content = (self.project @ tokens.flatten(1)).view(3, self.heads, width // self.heads, size, -1)
+        query, key, content = (
+            (weight @ tokens.flatten(1)).view(self.heads, width // self.heads, size, -1)
+            for weight in self.project.chunk(3)
+        )
+        # ONNX Runtime sums ten times as fast over an axis that has a longer one before it as over the first.
+        key = key.transpose(1, 2) * (width // self.heads) ** -0.5
+        scores = (key[:, :, :, None] * query[:, None]).sum(2)  # head × key × query × group
         allowed = 1 - padding[:, None]
         if self.pmd:
-            allowed = allowed * (1 - torch.eye(size, device=tokens.device)[..., None] * missing)  # Eq. 3
-        query = query * (width // self.heads) ** -0.5
-        scores = (key[:, :, :, None] * query[:, :, None]).sum(1)  # head × key × query × group
-        # Eq. 2. The softmax is spelled out, since ONNX Runtime's is slow on any axis but the last.
-        odds = scores.clamp(-8, 8).exp() * allowed
+            allowed = allowed - torch.eye(size, device=tokens.device)[..., None] * (missing * (1 - padding))  # Eq. 3
+        odds = scores.clamp(-8, 8).exp() * allowed  # Eq. 2
         attended = (content[:, :, :, None] * odds[:, None]).sum(2) / (odds.sum(1)[:, None] + 1e-6)
-        return torch.mm(self.out, attended.view(width, -1)).view_as(tokens)  # Eq. 4
+        return torch.mm(self.out, attended.reshape(width, -1)).view_as(tokens)  # Eq. 4
 
 
 class CellAttention(nn.Module):
@@ -162,7 +168,7 @@ class Upstream(nn.Module):
 
     def __init__(self, config: UasaConfig) -> None:
         super().__init__()
-        self.features = CellFeatures(config.channels, config.periods)
+        self.features = CellFeatures(config.channels, config.periods, config.general)
         features, offsets = self.features.feature_count, self.features.offset_count
         self.embed = ChannelLinear(config.channels, features, config.width)
         self.position = nn.Parameter(torch.zeros(config.width, config.window + config.span))
@@ -175,9 +181,11 @@ class Upstream(nn.Module):
             self.layers.append(FeedForward(config))
         self.out = ChannelLinear(config.channels, config.width + features, 3 + offsets, gain=0)
 
-    def forward(self, values: Values, mask: Mask, present: Present) -> Float[Tensor, "batch 3 step channel"]:
+    def forward(
+        self, values: Values, mask: Mask, present: Present, context: Context | None = None
+    ) -> Float[Tensor, "batch 3 step channel"]:
         observed = mask.transpose(1, 2).contiguous()
-        cells = self.features(values.transpose(1, 2).contiguous(), observed)
+        cells = self.features(values.transpose(1, 2).contiguous(), observed, context)
         tokens = self.embed(cells.features) + self.position[:, : values.shape[1]]  # Eq. 5
         missing, real = (~observed)[:, :, None].to(values.dtype), present[:, None, None].to(values.dtype)
         for layer in self.layers:  # Eq. 6
@@ -196,13 +204,15 @@ class Imputer(nn.Module):
         super().__init__()
         self.upstream = Upstream(config)
 
-    def forward(self, values: Values, mask: Mask, present: Present, hidden: Hidden) -> Imputation:
+    def forward(
+        self, values: Values, mask: Mask, present: Present, hidden: Hidden, context: Context | None = None
+    ) -> Imputation:
         if self.training and hidden.shape[1] > 1:
             with torch.no_grad():
-                masked = self._passes(values, mask, present, hidden[:, 1:])
-            passes = torch.cat([self._passes(values, mask, present, hidden[:, :1]), masked], dim=1)
+                masked = self._passes(values, mask, present, hidden[:, 1:], context)
+            passes = torch.cat([self._passes(values, mask, present, hidden[:, :1], context), masked], dim=1)
         else:
-            passes = self._passes(values, mask, present, hidden)
+            passes = self._passes(values, mask, present, hidden, context)
         value, scale, distilled = passes[:, 0].unbind(1)
 
         draws, draw_scales = passes.detach()[:, :, 0], passes.detach()[:, :, 1]
@@ -213,12 +223,15 @@ class Imputer(nn.Module):
         return Imputation(value, scale, uncertainty, distilled, surprise[:, 0])
 
     def _passes(
-        self, values: Values, mask: Mask, present: Present, hidden: Hidden
+        self, values: Values, mask: Mask, present: Present, hidden: Hidden, context: Context | None
     ) -> Float[Tensor, "batch passes 3 step channel"]:
-        visible = mask[:, None] & ~hidden
-        repeated = values[:, None].expand_as(visible).flatten(0, 1)
-        real = present[:, None].expand(-1, hidden.shape[1], -1).flatten(0, 1)
-        passes: Tensor = self.upstream(repeated, visible.flatten(0, 1), real)
+        def repeated(each: Tensor) -> Tensor:
+            return each[:, None].expand(-1, hidden.shape[1], *[-1] * (each.ndim - 1)).flatten(0, 1)
+
+        visible = (mask[:, None] & ~hidden).flatten(0, 1)
+        passes: Tensor = self.upstream(
+            repeated(values), visible, repeated(present), None if context is None else repeated(context)
+        )
         return passes.reshape(hidden.shape[0], hidden.shape[1], 3, hidden.shape[2], hidden.shape[3])
 
 
@@ -283,7 +296,7 @@ class Forecaster(nn.Module):
     def __init__(self, config: UasaConfig) -> None:
         super().__init__()
         self.imputer, self.downstream = Imputer(config), Downstream(config)
-        self.prior = SeasonalPrior(config.channels, config.horizon, config.periods, config.memory)
+        self.prior = SeasonalPrior(config.channels, config.periods, config.memory)
         self.out = nn.Linear(self.downstream.size, 2 * config.channels * config.horizon, bias=False)
         nn.init.zeros_(self.out.weight)
 

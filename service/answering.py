@@ -1,34 +1,39 @@
 """One request to `/impute`, `/classify` or `/forecast`: read, prepare, queue, finish, write."""
 
+import asyncio
+import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
-from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from gapcast.data.tables.media import Format
-from gapcast.errors import InputError, TooLargeError, UnsupportedTypeError, listing, quote
-from gapcast.inference.card import Limits
-from gapcast.inference.engine import Arrays
+from gapcast.errors import InputError, TooLargeError
+from gapcast.inference.drift import measure_drift
+from gapcast.inference.engine import Arrays, usable_cores
 from gapcast.inference.manifest import Task
 from gapcast.inference.predictor import Predictor, Prepared
 from gapcast.inference.query import Query
-from gapcast.service.batcher import Batcher
+from gapcast.service.admission import Admission, Claim
+from gapcast.service.batcher import Batcher, Ran
+from gapcast.service.bodies import JSON, media_types, read_body
 from gapcast.service.json_in import parse_request, to_query
-from gapcast.service.json_out import encode_answer
+from gapcast.service.json_out import encode_answer, encode_series
+from gapcast.service.metrics import Metrics
 from gapcast.service.registry import Registry
+from gapcast.service.settings import Settings
 
 if TYPE_CHECKING:
     from gapcast.data.tables.table import Table
 
-JSON = "application/json"
-MEDIA_TYPES = [JSON, *(format.value for format in Format)]
-
-# Below these sizes, work on the event loop costs less than the trip to a thread.
+# Below these sizes, work on the event loop costs less than the trip to a thread, and holds it for a few ms at most.
 _INLINE_BYTES = 100_000
 _INLINE_CELLS = 30_000
+_INLINE_SERIES = 32
+_INLINE_WORK = 20_000
+_PHASES = ("prepare", "queue", "inference", "finish")
 
 Outcome = TypeVar("Outcome")
 
@@ -42,45 +47,99 @@ class _Read:
 
 
 class Answerer:
-    def __init__(self, registry: Registry, batcher: Batcher, limits: Limits) -> None:
-        self._registry, self._batcher, self._limits = registry, batcher, limits
+    def __init__(self, settings: Settings, registry: Registry, metrics: Metrics) -> None:
+        self._settings, self._registry, self._metrics = settings, registry, metrics
+        threads = settings.threads or max(usable_cores() // settings.workers, 1)
+        self.batcher = Batcher(threads, lambda model, windows: metrics.batch(model).observe(windows))
+        self._last_client = object()
+        self._pool = ThreadPoolExecutor(threads + 2, "answerer")
+        self._admission = Admission(
+            requests=settings.max_queued_requests,
+            bytes=4 * settings.max_body_bytes,
+            cells=3 * settings.max_cells,
+            work=settings.max_queued_cell_passes,
+        )
 
     async def answer(self, task: Task, request: Request) -> Response:
-        sent, wanted = _media_types(request)
-        body = await self._body(request)
-        read = await _do(sent == JSON and len(body) < _INLINE_BYTES, lambda: self._read(task, request, sent, body))
-        is_small = self._count_cells(read) < _INLINE_CELLS
-        prepared = await _do(is_small, lambda: read.predictor.prepare(read.query))
-        outputs = await self._batcher.run(read.predictor, prepared.job.batches)
-        return await _do(is_small and wanted == JSON, lambda: _write(read, prepared, outputs, wanted))
+        types = media_types(request)
+        with self._admission.claim() as claim:
+            body = await read_body(request, self._settings, claim)
+            claim.take("requests", 1)
+            with self._metrics.queue_depth.track_inprogress():
+                await asyncio.sleep(0)  # requests that arrived together are all admitted before any runs
+                return await self._answer(task, request, body, *types, claim)
 
-    async def _body(self, request: Request) -> bytes:
-        most = self._limits.body_bytes
-        chunks, size = [], int(request.headers.get("content-length", 0))
-        if size <= most:
-            size = 0
-            async for chunk in request.stream():
-                if (size := size + len(chunk)) > most:
-                    break
-                chunks.append(chunk)
-        if size > most:
-            raise TooLargeError(f"the body is larger than the limit of {most:,} bytes", "body_too_large")
-        return b"".join(chunks)
+    async def read(self, request: Request) -> Response:
+        """A table's series on the grid, as JSON. The playground reads files with this, so it needs no reader."""
+        sent, _ = media_types(request)
+        task = self._registry.named(request.query_params.get("model", "")).manifest.task
+
+        def encoded() -> bytes:
+            query = self._read(task, request, sent, body).query
+            return encode_series(query.channels or [], query.series, query.notes)
+
+        with self._admission.claim() as claim:
+            body = await read_body(request, self._settings, claim)
+            claim.take("requests", 1)
+            return Response(await self._do(False, encoded), media_type=JSON)
+
+    async def _answer(
+        self, task: Task, request: Request, body: bytes, sent: str, wanted: str, claim: Claim
+    ) -> Response:
+        began = time.perf_counter()
+        read = await self._do(sent == JSON and len(body) < _INLINE_BYTES, lambda: self._read(task, request, sent, body))
+        cells, work = self._size(read)
+        claim.take("cells", cells)
+        claim.take("work", work)
+        is_small = cells < _INLINE_CELLS and len(read.query.series) <= _INLINE_SERIES
+        prepared = await self._do(is_small, lambda: read.predictor.prepare(read.query))
+        ready = time.perf_counter()
+        # Other clients may be waiting to be accepted, where they cannot be counted, unless the last was this one too.
+        is_alone = self._admission.held["requests"] == 1 and request.scope.get("client") == self._last_client
+        self._last_client = request.scope.get("client") or object()
+        if is_alone and work <= _INLINE_WORK:
+            ran = self.batcher.run_here(read.predictor, prepared.job.batches)
+        else:
+            ran = await self._queue(request, read.predictor, prepared)
+        done = time.perf_counter()
+        response = await self._do(is_small and wanted == JSON, lambda: self._write(read, prepared, ran.outputs, wanted))
+        spans = ready - began, ran.queued, done - ready - ran.queued, time.perf_counter() - done
+        for phase, seconds in zip(_PHASES, spans, strict=True):
+            self._metrics.phase(read.predictor.name, phase).observe(seconds)
+        return response
+
+    async def _do(self, inline: bool, work: Callable[[], Outcome]) -> Outcome:
+        return work() if inline else await asyncio.get_running_loop().run_in_executor(self._pool, work)
+
+    async def _queue(self, request: Request, predictor: Predictor, prepared: Prepared) -> Ran:
+        """Drops the work if the client leaves, which is all that can be received once the body has been."""
+        running = asyncio.create_task(self.batcher.run(predictor, prepared.job.batches))
+        left = asyncio.ensure_future(request.receive())
+        left.add_done_callback(running.cancel)
+        try:
+            return await running
+        except asyncio.CancelledError:
+            if left.done():
+                raise ClientDisconnect from None
+            raise
+        finally:
+            left.cancel()
 
     def _read(self, task: Task, request: Request, media_type: str, body: bytes) -> _Read:
+        most_cells = self._settings.max_cells
         if media_type == JSON:
             if request.scope["query_string"]:
                 raise InputError("with a JSON body, fields go in the body and not in the query string")
-            fields = parse_request(body)
+            fields = parse_request(body, most_cells)
             predictor = self._choose(request, fields.model, task)
-            query = to_query(fields, task, predictor.card, self._limits.cells)
+            query = to_query(fields, task, predictor.card, most_cells)
             return _Read(predictor, query, [type(series.values[0]) is not list for series in fields.series])
 
-        from gapcast.service.table_bodies import parse_parameters, read_body
+        from gapcast.service.table_bodies import parse_parameters, read_table_body
 
         options, table_options = parse_parameters(request.query_params)
         predictor = self._choose(request, options.model, task)
-        table = read_body(body, media_type, predictor.card, task, table_options, options.now, self._limits.cells)
+        table = read_table_body(body, media_type, predictor.card, task, table_options, options.now, most_cells)
         query = Query(task, table.dataset.series, table.dataset.channels, options, table.notes)
         return _Read(predictor, query, [False] * len(query.series), table)
 
@@ -89,48 +148,23 @@ class Answerer:
         request.scope["model"] = predictor.name
         return predictor
 
-    def _count_cells(self, read: _Read) -> int:
-        """On the grid, padding included; refuses what is past a limit before any window is built."""
-        manifest, query = read.predictor.manifest, read.query
-        lengths = [len(series) for series in query.series]
-        steps = sum(
-            max(each, manifest.window if query.task == "forecast" else manifest.padded(each)) for each in lengths
-        )
-        cells = steps * len(manifest.channels)
-        passes = query.options.passes * (manifest.architecture == "uasa")
+    def _size(self, read: _Read) -> tuple[int, int]:
+        """Cells on the grid, padding included, and their work. Refuses what is past a limit before it is built."""
+        cells, passes = read.predictor.size(read.query)
         for found, limit, what in (
-            (cells, self._limits.cells, "cells"),
-            (cells * passes, self._limits.cell_passes, "cells × passes"),
+            (cells, self._settings.max_cells, "cells"),
+            (cells * passes, self._settings.max_cell_passes, "cells × passes"),
         ):
             if found > limit:
-                raise TooLargeError(
-                    f"the request has {found:,} {what}, padding included, and the limit is {limit:,}",
-                    "too_many_cells",
-                )
-        return cells
+                detail = f"the request has {found:,} {what}, padding included, and the limit is {limit:,}"
+                raise TooLargeError(detail, "too_many_cells")
+        return cells, cells * (1 + passes)
 
+    def _write(self, read: _Read, prepared: Prepared, outputs: list[Arrays], media_type: str) -> Response:
+        answer = read.predictor.finish(prepared, outputs)
+        self._metrics.add_drift(answer.model, measure_drift(prepared.job.parts))
+        if media_type == JSON:
+            return Response(encode_answer(answer, read.predictor.card.classes, read.flat), media_type=JSON)
+        from gapcast.service.table_bodies import table_response
 
-def _write(read: _Read, prepared: Prepared, outputs: list[Arrays], media_type: str) -> Response:
-    answer = read.predictor.finish(prepared, outputs)
-    if media_type == JSON:
-        return Response(encode_answer(answer, read.predictor.card.classes, read.flat), media_type=JSON)
-    from gapcast.service.table_bodies import table_response
-
-    return table_response(read.table, read.predictor.card, read.query, answer, media_type)
-
-
-async def _do(inline: bool, work: Callable[[], Outcome]) -> Outcome:
-    return work() if inline else await run_in_threadpool(work)
-
-
-def _media_types(request: Request) -> tuple[str, str]:
-    """The body's type, and the answer's: the same, unless `Accept` prefers another that is known."""
-    sent = request.headers.get("content-type", JSON).partition(";")[0].strip().lower()
-    if sent not in MEDIA_TYPES:
-        raise UnsupportedTypeError(f"Content-Type: expected one of {listing(MEDIA_TYPES)}, found {quote(sent)}")
-    qualities: dict[str, str] = {}
-    for item in request.headers.get("accept", "").lower().replace(" ", "").split(","):
-        name, _, quality = item.partition(";q=")
-        if (name := sent if name == "*/*" else name.partition(";")[0]) in MEDIA_TYPES:
-            qualities.setdefault(name, quality.rstrip("0.") if quality else "1")  # from 0 to 1, so ordered as text
-    return sent, max(qualities, key=qualities.__getitem__, default=sent)
+        return table_response(read.table, read.predictor.card, read.query, answer, media_type)

@@ -1,24 +1,26 @@
 """The routes."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 from functools import cache, partial
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
+from fastapi.routing import APIRoute
+from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 
 from gapcast.errors import UnavailableError
 from gapcast.inference.card import Limits, ServedCard
-from gapcast.inference.engine import usable_cores
 from gapcast.inference.manifest import Task
 from gapcast.inference.predictor import Predictor
 from gapcast.service.answering import Answerer
-from gapcast.service.batcher import Batcher
+from gapcast.service.lifetime import Lifetime
 from gapcast.service.metrics import Metrics
 from gapcast.service.middleware import Gate, error_response
 from gapcast.service.openapi import describe, errors, task_operation
+from gapcast.service.playground import add_playground
 from gapcast.service.registry import Registry
 from gapcast.service.schemas import ClassifyAnswer, ForecastAnswer, Health, ImputeAnswer, Models
 from gapcast.service.settings import Settings
@@ -26,30 +28,40 @@ from gapcast.service.settings import Settings
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 
+class _OwnBody(APIRoute):
+    """For an endpoint that reads its request itself, and so has no dependencies to solve."""
+
+    def get_route_handler(self) -> Any:
+        return self.endpoint
+
+
 def create_app(settings: Settings, registry: Registry) -> FastAPI:
     limits = Limits(body_bytes=settings.max_body_bytes, cells=settings.max_cells, cell_passes=settings.max_cell_passes)
-    batcher = Batcher(settings.threads or max(usable_cores() // settings.workers, 1), settings.max_queued_cell_passes)
-    answerer, metrics = Answerer(registry, batcher, limits), Metrics()
-
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        yield
-        batcher.close()
-
-    app = FastAPI(
+    metrics = Metrics(registry)
+    answerer = Answerer(settings, registry, metrics)
+    lifetime = Lifetime(settings, registry, answerer.batcher)
+    app = FastAPIOffline(
         title="gapcast",
         summary="Imputes, classifies and forecasts time series with gaps.",
         version=version("gapcast"),
-        lifespan=lifespan,
+        lifespan=lifetime,
         redoc_url=None,
+        static_url="/static/docs",
         generate_unique_id_function=lambda route: route.name,
     )
     app.openapi = cache(partial(describe, app))  # type: ignore[method-assign]
     key = settings.api_key.get_secret_value() if settings.api_key else None
     app.add_middleware(Gate, metrics=metrics, api_key=key)
 
-    def route(task: Task, answer: type) -> Callable[[Endpoint], Endpoint]:
-        return app.post(f"/{task}", response_model=answer, responses=errors(), openapi_extra=task_operation(task))
+    def route(task: Task, answer: type) -> Callable[[Endpoint], None]:
+        described: dict[str, Any] = {
+            "response_model": answer,
+            "responses": errors(),
+            "openapi_extra": task_operation(task),
+        }
+        return partial(
+            app.router.add_api_route, f"/{task}", methods=["POST"], route_class_override=_OwnBody, **described
+        )
 
     @route("impute", ImputeAnswer)
     async def impute(request: Request) -> Response:
@@ -77,13 +89,19 @@ def create_app(settings: Settings, registry: Registry) -> FastAPI:
     async def model(name: str) -> ServedCard:
         return card(registry.named(name))
 
-    @app.get("/health/live", name="live", responses=errors(503))
-    @app.get("/health/ready", name="ready", responses=errors(503))
-    async def health() -> Health:
-        """The port opens once the models are loaded, so a server that answers is ready unless its batcher died."""
-        if not batcher.is_alive:
+    @app.get("/health/live", responses=errors(503))
+    async def live() -> Health:
+        """Fails when only a restart will help."""
+        if not answerer.batcher.is_alive:
             raise UnavailableError("the batcher has stopped")
         return Health(status="ok")
+
+    @app.get("/health/ready", responses=errors(503))
+    async def ready() -> Health:
+        """Also fails from SIGTERM on. The port opens only once the models are loaded and warm."""
+        if lifetime.is_draining:
+            raise UnavailableError("the server is draining")
+        return await live()
 
     @app.get(
         "/metrics",
@@ -94,6 +112,8 @@ def create_app(settings: Settings, registry: Registry) -> FastAPI:
     def scrape() -> Response:
         """For Prometheus."""
         return Response(metrics.render(), media_type=CONTENT_TYPE_LATEST)
+
+    add_playground(app, registry, answerer)
 
     @app.exception_handler(HTTPException)
     async def no_such_route(_: Request, error: HTTPException) -> Response:

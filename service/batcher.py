@@ -1,4 +1,4 @@
-"""Runs requests' windows on the engines, off the event loop.
+"""Runs requests' windows on the engines.
 
 Requests take turns a chunk at a time, so a small one passes a large one. Chunks of one kind that have queued
 share a call, and nothing ever waits for a call to fill.
@@ -6,13 +6,13 @@ share a call, and nothing ever waits for a call to fill.
 
 import asyncio
 import threading
+import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from gapcast.errors import BusyError
 from gapcast.inference.batches import Batch, concatenate, join, share_out
 from gapcast.inference.engine import Arrays
 
@@ -20,9 +20,17 @@ _LOOK_AHEAD = 64
 
 
 class Runner(Protocol):
+    name: str
     call_work: int
 
     def run(self, batch: Batch) -> Arrays: ...
+
+
+class Ran(NamedTuple):
+    outputs: list[Arrays]
+    """One for each batch."""
+    queued: float
+    """Seconds until its first call began."""
 
 
 @dataclass(eq=False)
@@ -30,24 +38,16 @@ class _Ticket:
     runner: Runner
     chunks: list[Batch]
     done: asyncio.Future[None]
+    began: float = 0.0
     taken: int = 0
     outputs: dict[int, Arrays] = field(default_factory=dict)
 
-    def settle(self, error: Exception | None = None) -> None:
-        """Callable from any thread."""
-
-        def on_loop() -> None:
-            if not self.done.done():
-                self.done.set_exception(error) if error else self.done.set_result(None)
-
-        self.done.get_loop().call_soon_threadsafe(on_loop)
-
 
 class Batcher:
-    """`capacity` is the work that may be admitted and unfinished at once."""
+    """`on_call` is told the runner's name and the number of windows."""
 
-    def __init__(self, threads: int, capacity: int) -> None:
-        self._capacity, self._admitted = capacity, 0
+    def __init__(self, threads: int, on_call: Callable[[str, int], None] = lambda name, windows: None) -> None:
+        self._on_call = on_call
         self._queue: deque[_Ticket] = deque()
         self._changed = threading.Condition()
         self._closed = False
@@ -59,25 +59,21 @@ class Batcher:
     def is_alive(self) -> bool:
         return all(thread.is_alive() for thread in self._threads)
 
-    async def run(self, runner: Runner, batches: Sequence[Batch]) -> list[Arrays]:
-        """The outputs for each batch. Cancelling the call drops what has not run yet."""
-        work = sum(batch.work for batch in batches)
-        if self._admitted and self._admitted + work > self._capacity:
-            raise BusyError("the queue is full; try again shortly")
-        chunked = [batch.chunks(runner.call_work) for batch in batches]
-        ticket = _Ticket(
-            runner, [chunk for each in chunked for chunk in each], asyncio.get_running_loop().create_future()
-        )
-        self._admitted += work
-        try:
-            with self._changed:
-                self._queue.append(ticket)
-                self._changed.notify(len(ticket.chunks))
-            await ticket.done
-        finally:
-            self._admitted -= work
+    def run_here(self, runner: Runner, batches: Sequence[Batch]) -> Ran:
+        """For a small request with the server to itself, which the trip to a thread would only delay."""
+        return Ran([self._call(runner, batch) for batch in batches], 0)
+
+    async def run(self, runner: Runner, batches: Sequence[Batch]) -> Ran:
+        """Cancelling the call drops what has not run yet."""
+        chunked, queued = [batch.chunks(runner.call_work) for batch in batches], time.perf_counter()
+        done = asyncio.get_running_loop().create_future()
+        ticket = _Ticket(runner, [chunk for each in chunked for chunk in each], done)
+        with self._changed:
+            self._queue.append(ticket)
+            self._changed.notify(len(ticket.chunks))
+        await done
         outputs = (ticket.outputs.pop(index) for index in range(len(ticket.chunks)))
-        return [concatenate(list(islice(outputs, len(each)))) for each in chunked]
+        return Ran([concatenate(list(islice(outputs, len(each)))) for each in chunked], ticket.began - queued)
 
     def close(self) -> None:
         with self._changed:
@@ -94,7 +90,8 @@ class Batcher:
                     return
                 call = self._take()
             if call:
-                self._call(call)
+                self._share(call)
+            del call  # an idle thread must not keep a replaced model alive
 
     def _take(self) -> list[tuple[_Ticket, int]]:
         """The next chunk of the first request, and of those behind it that fit in the same call."""
@@ -105,27 +102,38 @@ class Batcher:
             chunk = ticket.chunks[ticket.taken]
             if ticket.done.done():  # failed, or no longer wanted
                 self._queue.remove(ticket)
-            elif ticket is first or (ticket.runner is first.runner and chunk.kind == kind and chunk.work <= room):
+            elif ticket is first or (ticket.runner is first.runner and chunk.work <= room and chunk.kind == kind):
                 call.append((ticket, ticket.taken))
                 room -= chunk.work
+                ticket.began = ticket.began or time.perf_counter()
                 ticket.taken += 1
                 self._queue.remove(ticket)
                 if ticket.taken < len(ticket.chunks):
                     self._queue.append(ticket)
         return call
 
-    def _call(self, call: list[tuple[_Ticket, int]]) -> None:
-        chunks = [ticket.chunks[index] for ticket, index in call]
+    def _share(self, call: list[tuple[_Ticket, int]]) -> None:
+        first, chunks = call[0][0], [ticket.chunks[index] for ticket, index in call]
         try:
-            outputs = call[0][0].runner.run(join(chunks))
+            outputs = self._call(first.runner, join(chunks))
         except Exception as error:
             if len(call) == 1:
-                call[0][0].settle(error)
+                first.done.get_loop().call_soon_threadsafe(_settle, [first], error)
             else:  # only the request that caused it fails
                 for each in call:
-                    self._call([each])
+                    self._share([each])
             return
         for (ticket, index), output in zip(call, share_out(outputs, chunks), strict=True):
             ticket.outputs[index] = output
-            if len(ticket.outputs) == len(ticket.chunks):
-                ticket.settle()
+        if finished := [ticket for ticket, _ in call if len(ticket.outputs) == len(ticket.chunks)]:
+            first.done.get_loop().call_soon_threadsafe(_settle, finished, None)
+
+    def _call(self, runner: Runner, batch: Batch) -> Arrays:
+        self._on_call(runner.name, len(batch))
+        return runner.run(batch)
+
+
+def _settle(tickets: list[_Ticket], error: Exception | None) -> None:
+    for ticket in tickets:
+        if not ticket.done.done():
+            ticket.done.set_exception(error) if error else ticket.done.set_result(None)

@@ -11,17 +11,21 @@ from gapcast.data.arrays import Floats
 from gapcast.data.gridding import build_series, check_cells, choose_grid, in_row_order, place_readings
 from gapcast.data.series import LARGEST_READING, Series
 from gapcast.data.stamps import Stamps, parse_stamp, parse_stamps
-from gapcast.errors import InputError, UnreadableError, counted, explain, quote
+from gapcast.errors import InputError, TooLargeError, UnreadableError, counted, explain, quote
 from gapcast.inference.card import Card
 from gapcast.inference.manifest import Task
 from gapcast.inference.query import Query
 from gapcast.service.schemas import JsonRequest, SeriesIn
 
 _NUMBERS = {int, float, type(None)}
+_IN_RANGE = f"a number below {LARGEST_READING}"
 _FLAGS = {int, bool, float}
 
 
-def parse_request(body: bytes) -> JsonRequest:
+def parse_request(body: bytes, most_cells: int) -> JsonRequest:
+    # Parsed, `[],` takes twenty times its three bytes. A cell may bring a flag, a stamp and two lists.
+    if len(body) > 3 * most_cells and body.count(b",") + body.count(b"[") + body.count(b"{") > 5 * most_cells + 1000:
+        raise TooLargeError(f"the body holds far more than the limit of {most_cells:,} cells", "too_many_cells")
     try:
         return JsonRequest.model_validate(orjson.loads(body))
     except orjson.JSONDecodeError as error:
@@ -32,7 +36,8 @@ def parse_request(body: bytes) -> JsonRequest:
 
 
 def to_query(request: JsonRequest, task: Task, card: Card, most_cells: int) -> Query:
-    width = len(request.channels or card.channels)
+    row = next(iter(request.series[0].values), None)
+    width = len(request.channels or card.channels) or max(len(row) if type(row) is list else 1, 1)
     places = [f"series[{index}]" for index in range(len(request.series))]
     readings = [_readings(series, place, width) for series, place in zip(request.series, places, strict=True)]
     stamps = [_stamps(series, place) for series, place in zip(request.series, places, strict=True)]
@@ -48,7 +53,7 @@ def to_query(request: JsonRequest, task: Task, card: Card, most_cells: int) -> Q
         place_readings(each, grid, now) if each else in_row_order(len(values))
         for each, values in zip(stamps, readings, strict=True)
     ]
-    check_cells(placements, len(card.channels), most_cells)
+    check_cells(placements, len(card.channels) or width, most_cells)
     every = np.concatenate(readings)
     series, notes = build_series(placements, ids, lambda channel: every[:, channel], width)
     return Query(task, series, request.channels, request, notes)
@@ -63,13 +68,7 @@ def _readings(series: SeriesIn, place: str, width: int) -> Floats:
         mask = _cells(series.mask, f"{place}.mask", width, _FLAGS, "0 or 1")
         _refuse_cell((mask != 0) & (mask != 1), mask, series.mask, f"{place}.mask", "0 or 1")
         values[mask == 0] = np.nan
-    _refuse_cell(
-        np.abs(values) >= LARGEST_READING,
-        values,
-        series.values,
-        f"{place}.values",
-        f"a number below {LARGEST_READING}",
-    )
+    _refuse_cell(np.abs(values) >= LARGEST_READING, values, series.values, f"{place}.values", _IN_RANGE)
     return values
 
 
@@ -92,7 +91,7 @@ def _cells(rows: list[Any], place: str, width: int, allowed: set[type], wanted: 
             f"{place}{_index(index, width, is_flat)}: expected {wanted}, found {quote(cells[index])}",
             "bad_number",
         )
-    return np.array(cells, float).reshape(-1, width)
+    return np.fromiter(cells, float, len(cells)).reshape(-1, width)
 
 
 def _refuse_cell(wrong: Any, cells: Floats, rows: list[Any], place: str, wanted: str) -> None:

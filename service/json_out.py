@@ -1,6 +1,7 @@
 """From an answer to a JSON body."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,42 @@ from gapcast.data.series import Series
 from gapcast.data.stamps import spell_stamps
 from gapcast.inference.query import Answer, Classified, Filled, Future, SeriesAnswer
 
+_CELLS_A_CALL = 20_000
+# NaN is written as null, which is wanted: the predictor has refused any NaN that is not a gap.
+_dump = partial(orjson.dumps, option=orjson.OPT_SERIALIZE_NUMPY)
+
 
 def encode_answer(answer: Answer, classes: Sequence[str], flat: Sequence[bool]) -> bytes:
     """`flat` marks the series that were sent as a flat list."""
     body: dict[str, Any] = {"model": answer.model, "version": answer.version, "channels": answer.channels}
     if timeline := next(filter(None, (each.series.timeline for each in answer.series)), None):
         body["freq"] = timeline.grid.freq
-    body["series"] = [_series(each, classes, is_flat) for each, is_flat in zip(answer.series, flat, strict=True)]
+    body["series"] = _in_pieces(
+        [_series(each, classes, is_flat) for each, is_flat in zip(answer.series, flat, strict=True)], 8
+    )
     body["notes"] = answer.notes
-    # orjson writes NaN as null, which is wanted: the predictor has refused any NaN that is not a gap.
-    return orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
+    return _dump(body)
+
+
+def encode_series(channels: list[str], series: Sequence[Series], notes: list[str]) -> bytes:
+    """As a request would hold them, with the notes on how they were read."""
+    timeline = series[0].timeline
+    items = [
+        {"id": each.id, "values": _in_pieces(each.values, 1 + _CELLS_A_CALL // len(channels))}
+        | ({"timestamps": _stamps(each, np.arange(len(each)))} if timeline else {})
+        for each in series
+    ]
+    return _dump(
+        {"channels": channels, "series": items, "notes": notes} | ({"freq": timeline.grid.freq} if timeline else {})
+    )
+
+
+def _in_pieces(items: Any, size: int) -> Any:
+    """A long list, written `size` items at a time. orjson holds the interpreter's lock for as long as a call lasts."""
+    if len(items) <= size:
+        return items
+    pieces = (memoryview(_dump(items[start : start + size]))[1:-1] for start in range(0, len(items), size))
+    return orjson.Fragment(b"[%b]" % b",".join(pieces))
 
 
 def _series(answer: SeriesAnswer, classes: Sequence[str], is_flat: bool) -> dict[str, Any]:
@@ -45,7 +72,8 @@ def _cells(fields: Filled | Future, series: Series, first: int, is_flat: bool) -
         cells["timestamps"] = _stamps(series, first + np.arange(len(fields.values)))
     for name, array in vars(fields).items():
         if array is not None:
-            cells[name] = np.ascontiguousarray(array[:, 0] if is_flat else array, np.uint8 if name == "mask" else None)
+            rows = array.view(np.uint8) if name == "mask" else array
+            cells[name] = _in_pieces(rows[:, 0] if is_flat else rows, 1 + _CELLS_A_CALL // array.shape[1])
     return cells
 
 

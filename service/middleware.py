@@ -1,23 +1,30 @@
-"""Around every request: the API key, the latency histogram, and errors in the contract's shape."""
+"""Around every request: its id, the API key, the latency histogram, the log, and errors in the contract's shape."""
 
 import hmac
-import logging
+import random
+import re
 import time
+from logging import ERROR, INFO
+from typing import Any
 
 import orjson
-from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gapcast.errors import AuthError, GapcastError
+from gapcast.service.logs import log
 from gapcast.service.metrics import Metrics
 
-_OPEN_PATHS = {"/health/live", "/health/ready", "/docs", "/openapi.json"}
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+_OPEN_PATH = re.compile(r"/|/health/live|/health/ready|/docs|/openapi\.json|/static/.*")
+_REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
+    429: {"Retry-After": "1"},
+    503: {"Retry-After": "1"},
+}
 _ERROR_BYTES = 2000
-
-logger = logging.getLogger("uvicorn.error")
 
 
 def error_response(status: int, code: str, detail: str, headers: dict[str, str] | None = None) -> Response:
@@ -35,28 +42,42 @@ class Gate:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        began, status = time.perf_counter(), 499  # as nginx counts a client that left
+        began, headers = time.perf_counter(), dict(scope["headers"])
+        if not _REQUEST_ID.fullmatch(request_id := headers.get(b"x-request-id", b"")):
+            request_id = b"%016x" % random.getrandbits(64)
+        fields: dict[str, Any] = {
+            "request_id": request_id.decode(),
+            "status": 499,
+        }  # as nginx counts a client that left
 
         async def watched(message: Message) -> None:
-            nonlocal status
-            status = message.get("status", status)
+            if "status" in message:
+                fields["status"] = message["status"]
+                message["headers"] = [*message["headers"], (b"x-request-id", request_id)]
             await send(message)
 
         try:
-            self._authorise(scope)
+            self._authorise(scope["path"], headers.get(b"authorization", b""))
             await self._app(scope, receive, watched)
         except ClientDisconnect:
             pass
         except Exception as error:
             known = error if isinstance(error, GapcastError) else GapcastError("the server failed; its log says why")
+            fields["code"] = known.code
             if known.status == GapcastError.status:
-                logger.exception("request failed")
+                log(ERROR, known.detail, error, request_id=fields["request_id"])
+            else:
+                self._metrics.rejections(known.code).inc()
             await error_response(known.status, known.code, known.detail)(scope, receive, watched)
-        endpoint = getattr(scope.get("route"), "path", "other")
-        self._metrics.duration.labels(endpoint, scope.get("model", ""), status).observe(time.perf_counter() - began)
+        seconds = time.perf_counter() - began
+        endpoint, model = getattr(scope.get("route"), "path", "other"), scope.get("model", "")
+        self._metrics.duration(endpoint, model, fields["status"]).observe(seconds)
+        if scope["method"] == "POST" or "code" in fields:  # probes and scrapes would drown the rest
+            fields |= {"endpoint": endpoint, "model": model, "seconds": round(seconds, 6)}
+            log(INFO, "request", **fields)
 
-    def _authorise(self, scope: Scope) -> None:
-        if self._key and scope["path"] not in _OPEN_PATHS:
-            scheme, _, key = Headers(scope=scope).get("authorization", "").partition(" ")
-            if not (hmac.compare_digest(key.encode("latin-1"), self._key.encode()) and scheme.lower() == "bearer"):
+    def _authorise(self, path: str, authorization: bytes) -> None:
+        if self._key and not _OPEN_PATH.fullmatch(path):
+            scheme, _, key = authorization.partition(b" ")
+            if not (hmac.compare_digest(key, self._key.encode()) and scheme.lower() == b"bearer"):
                 raise AuthError("expected the header 'Authorization: Bearer KEY' with this server's key")

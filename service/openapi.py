@@ -8,7 +8,7 @@ from fastapi.openapi.utils import get_openapi
 from gapcast.data.tables.media import Format
 from gapcast.data.tables.options import TableOptions
 from gapcast.inference.manifest import Task
-from gapcast.service.answering import JSON
+from gapcast.service.bodies import JSON
 from gapcast.service.examples import example
 from gapcast.service.schemas import Addressed, Error, JsonRequest
 
@@ -18,6 +18,7 @@ _ERRORS = {
     400: "The body cannot be read.",
     401: "The API key is absent or wrong.",
     404: "No such model.",
+    408: "The body stopped arriving.",
     413: "Past a size limit.",
     415: "An unknown Content-Type.",
     422: "Invalid content.",

@@ -1,47 +1,96 @@
-"""The models that are served, by name."""
+"""The models that are served, by name, kept in step with their folders."""
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
+from logging import ERROR, INFO
 from pathlib import Path
 
-from gapcast.errors import InputError, UnknownModelError, listing, quote
-from gapcast.inference.bundle import bundle_name, bundles_in, shipped_folder
+from gapcast.errors import GapcastError, InputError, UnknownModelError, listing, quote
+from gapcast.inference.bundle import GENERAL, bundle_name, bundles_in, name_for_task, shipped_folder, stamp_of
 from gapcast.inference.manifest import Task
 from gapcast.inference.predictor import Predictor
+from gapcast.service.logs import log
+from gapcast.service.settings import Settings
 
 
 class Registry:
-    def __init__(self, predictors: list[Predictor]) -> None:
-        self._by_name = {predictor.name: predictor for predictor in predictors}
+    """`refresh` swaps in a new dictionary, so a request needs no lock and keeps the predictor that it chose."""
 
-    @classmethod
-    def load(cls, folders: str | None, device: str) -> "Registry":
-        found: dict[str, Path] = {}
-        for folder in map(Path, folders.split(os.pathsep)) if folders else [shipped_folder()]:
-            if not (bundles := bundles_in(folder)):
+    def __init__(self, settings: Settings) -> None:
+        """At the start, anything that cannot be served is an error: there is no older version to fall back on."""
+        self._settings = settings
+        self._folders = list(map(Path, settings.models.split(os.pathsep))) if settings.models else [shipped_folder()]
+        for folder in self._folders:
+            if not bundles_in(folder):
                 raise InputError(f"{folder} is neither a bundle nor a folder of bundles")
-            for bundle in bundles:
-                if not (other := found.setdefault(bundle_name(bundle), bundle)).samefile(bundle):
-                    raise InputError(f"{other} and {bundle} would be served under one name; rename a folder")
-        return cls([Predictor.open(bundle, device) for bundle in found.values()])
+        found = self._find()
+        for first, *others in found.values():
+            if others:
+                raise InputError(f"{first} and {others[0]} would be served under one name; rename a folder")
+        self._stamps: dict[str, object] = {name: (stamp_of(paths[0]), []) for name, paths in found.items()}
+        self._by_name = {name: self._open(paths[0]) for name, paths in found.items()}
+        self.refused: frozenset[str] = frozenset()
 
     def __iter__(self) -> Iterator[Predictor]:
         return iter(self._by_name.values())
 
     def named(self, name: str) -> Predictor:
-        if name not in self._by_name:
+        if (predictor := self._by_name.get(name)) is None:
             raise UnknownModelError(f"model: expected one of {listing(self._by_name)}, found {quote(name)}")
-        return self._by_name[name]
+        return predictor
 
     def choose(self, name: str | None, task: Task) -> Predictor:
-        """The model of that name, or else the only one for the task."""
+        """The model of that name, or else the only one for the task; among the shipped ones, the general one."""
         if name is not None:
-            return self.named(name)
+            return self.named(name if name in self._by_name else name_for_task(name, task))
+        if not self._settings.models and (general := self._by_name.get(name_for_task(GENERAL, task))):
+            return general
         able = [predictor for predictor in self if task in predictor.card.tasks]
         if not able:
             raise UnknownModelError(f"none of the models {listing(self._by_name)} serves /{task}")
         if len(able) > 1:
-            raise InputError(
-                f"model: expected one of {listing(each.name for each in able)}, found none", "model_required"
-            )
+            detail = f"model: expected one of {listing(each.name for each in able)}, found none"
+            raise InputError(detail, "model_required")
         return able[0]
+
+    def refresh(self) -> None:
+        """Loads what has changed on disk. A model is dropped once it has been gone twice, so a swap never drops it."""
+        found = self._find()
+        for name in self._stamps.keys() - found.keys():
+            if self._stamps[name] is None:
+                del self._stamps[name]
+                self._by_name = {other: each for other, each in self._by_name.items() if other != name}
+                self.refused -= {name}
+                log(INFO, "model removed", model=name)
+            else:
+                self._stamps[name] = None
+        for name, (path, *others) in found.items():
+            if self._stamps.get(name) != (stamp := (stamp_of(path), others)):
+                self._stamps[name] = stamp
+                self._reload(name, path, others)
+
+    def _reload(self, name: str, path: Path, others: list[Path]) -> None:
+        try:
+            if others:
+                raise InputError(f"{path} and {others[0]} would be served under one name; rename a folder")
+            predictor = self._open(path)
+        except GapcastError as error:
+            self.refused |= {name}
+            log(ERROR, error.detail, model=name)
+        else:
+            self._by_name, self.refused = {**self._by_name, name: predictor}, self.refused - {name}
+            log(INFO, "model loaded", model=name, version=predictor.version)
+
+    def _find(self) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {}
+        for bundle in (each for folder in self._folders for each in bundles_in(folder)):
+            with suppress(FileNotFoundError):  # swapped away just now
+                if not any(map(bundle.samefile, found.get(bundle_name(bundle), []))):
+                    found.setdefault(bundle_name(bundle), []).append(bundle)
+        return found
+
+    def _open(self, path: Path) -> Predictor:
+        predictor = Predictor.open(path, self._settings.device, self._settings.engine)
+        predictor.warm()
+        return predictor

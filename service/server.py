@@ -1,18 +1,22 @@
 """`gapcast serve`: reads the settings, loads the models, and runs uvicorn."""
 
+import gc
 import ipaddress
 import os
 import socket
 import sys
 import tempfile
+from logging import INFO
 from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from gapcast.errors import InputError, checked, listing
+from gapcast.errors import InputError, checked
 from gapcast.service.app import create_app
+from gapcast.service.logs import log, start_logging
+from gapcast.service.metrics import SHARED_FOLDER
 from gapcast.service.registry import Registry
 from gapcast.service.settings import Settings
 
@@ -26,40 +30,51 @@ class EnvironmentSettings(BaseSettings, Settings):
 def serve(given: dict[str, Any]) -> None:
     """`given` overrides the environment."""
     settings = checked(EnvironmentSettings, **given)
-    if not (settings.api_key or settings.auth == "off" or _is_loopback(settings.host)):
-        raise InputError(
-            f"--host {settings.host} is open to other machines; set GAPCAST_API_KEY, or else GAPCAST_AUTH=off"
-        )
-    registry = Registry.load(settings.models, settings.device)
+    if not _is_loopback(settings.host):
+        require_key(settings, f"--host {settings.host}")
+    registry = Registry(settings)
     # Bound here, so that a port in use is one plain message.
-    socket.create_server(
-        (settings.host, settings.port), family=socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-    ).close()
-    devices = ", ".join(sorted({each.card.device for each in registry}))
-    print(f"serving {listing(each.name for each in registry)} on {devices}", file=sys.stderr)
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    socket.create_server((settings.host, settings.port), family=family).close()
+    start_logging(settings.log_level)
+    log(INFO, "serving", models={each.name: each.engine.device for each in registry})
     options: dict[str, Any] = {
         "host": settings.host,
         "port": settings.port,
         "timeout_keep_alive": _KEEP_ALIVE,
+        "log_config": None,
         "access_log": False,
+        "proxy_headers": False,
         "ws": "none",
     }
     if settings.workers == 1:
-        uvicorn.run(create_app(settings, registry), workers=1, **options)
+        uvicorn.run(_tuned(create_app(settings, registry)), workers=1, **options)
         return
     del registry
     with tempfile.TemporaryDirectory(prefix="gapcast-metrics-") as shared:
         # Workers are new processes, which learn everything from the environment.
-        os.environ.update(
-            {f"GAPCAST_{name.upper()}": str(value) for name, value in given.items()},
-            PROMETHEUS_MULTIPROC_DIR=shared,
-        )
+        os.environ.update({f"GAPCAST_{name.upper()}": str(value) for name, value in given.items()})
+        os.environ[SHARED_FOLDER] = shared
         uvicorn.run(f"{__name__}:worker_app", factory=True, workers=settings.workers, **options)
 
 
 def worker_app() -> FastAPI:
     settings = EnvironmentSettings()
-    return create_app(settings, Registry.load(settings.models, settings.device))
+    start_logging(settings.log_level)
+    return _tuned(create_app(settings, Registry(settings)))
+
+
+def require_key(settings: Settings, exposure: str) -> None:
+    if not settings.api_key and settings.auth != "off":
+        raise InputError(f"{exposure} is open to other machines; set GAPCAST_API_KEY, or else GAPCAST_AUTH=off")
+
+
+def _tuned(app: FastAPI) -> FastAPI:
+    """Keeps a large request from holding up small ones, through the interpreter's lock or its collector."""
+    sys.setswitchinterval(0.0005)
+    gc.freeze()
+    gc.set_threshold(50_000)
+    return app
 
 
 def _is_loopback(host: str) -> bool:

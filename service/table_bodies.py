@@ -28,7 +28,7 @@ def parse_parameters(parameters: Mapping[str, str]) -> tuple[Addressed, TableOpt
     return checked(Addressed, **given), checked(TableOptions, **table)
 
 
-def read_body(
+def read_table_body(
     body: bytes,
     media_type: str,
     card: Card,

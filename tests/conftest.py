@@ -44,3 +44,9 @@ def plain(bundles):
 def http(bundles):
     with running(bundles) as client:
         yield client
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    with running() as client:
+        yield client

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import gapcast
 from gapcast.service.schemas import JsonRequest
+from gapcast.service.settings import Settings
 from gapcast.training.settings import Config
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -24,6 +25,11 @@ def test_the_python_example_forecasts_four_steps():
 def test_the_example_request_is_one_for_a_shipped_model():
     request = JsonRequest.model_validate(json.loads(example("http.md", "json")))
     assert set(request.channels) < set(gapcast.load(request.model).card.channels)
+
+
+def test_every_setting_is_in_the_operations_page():
+    page = (DOCS / "operations.md").read_text()
+    assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in page] == []
 
 
 def test_the_example_config_spells_out_the_defaults(tmp_path):

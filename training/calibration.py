@@ -52,7 +52,7 @@ def _backtest(trials: Trials, series: list[Series], firsts: list[int]) -> Foreca
     manifest, horizon = trials.manifest, trials.manifest.horizon or 0
     cost = 1 + 10 * (manifest.architecture == "uasa")
     count = int(np.clip(_CELLS / (cost * (horizon + manifest.window / 4) * len(manifest.channels)), 200, 4000))
-    return trials.forecast(series, rolling_origins(series, firsts, horizon, count), Options())
+    return trials.forecast(series, rolling_origins(series, firsts, horizon, count), Options(horizon=horizon))
 
 
 def _existence(cells: Forecasts, horizon: int) -> Logistic:
@@ -64,7 +64,8 @@ def _existence(cells: Forecasts, horizon: int) -> Logistic:
 
 def _pieces(part: Part, manifest: Manifest, rng: np.random.Generator) -> list[Series]:
     """Windows of the part, repeated or sampled to a fixed amount of work."""
-    window = manifest.window
+    # A general model learns of a series from all of it, so it is asked about longer pieces.
+    window = manifest.window * (8 if manifest.general else 1)
     every = [
         piece
         for series, first in zip(part.series, part.firsts, strict=True)

@@ -14,17 +14,18 @@ from gapcast.data.scaling import CLIP, Scaler
 from gapcast.data.seasons import find_periods
 from gapcast.data.series import Series
 from gapcast.errors import InputError, explain, listing, quote
-from gapcast.inference.manifest import Channel, Manifest, Task
+from gapcast.inference.manifest import Manifest, Task, describe_channels
 from gapcast.models import uasa
 from gapcast.models.features import CellFeatures
+from gapcast.models.networks import new_network
 from gapcast.models.summary import SummaryHeads, summarise
-from gapcast.models.timeflies import Timeflies, TimefliesConfig
+from gapcast.models.timeflies import TimefliesConfig
 from gapcast.training.sampling import Sample
 from gapcast.training.settings import Settings
 
 _LONGEST_WINDOW = 4096
 _WINDOW_CELLS = 2400
-_SET_BY_THE_DATA = {"channels", "window", "horizon", "classes"}
+_SET_BY_THE_DATA = {"channels", "window", "horizon", "classes", "general"}
 
 
 def choose_horizon(dataset: Dataset, task: Task, settings: Settings) -> int:
@@ -41,7 +42,6 @@ def choose_horizon(dataset: Dataset, task: Task, settings: Settings) -> int:
 def draft_manifest(dataset: Dataset, train: list[Series], task: Task, horizon: int, settings: Settings) -> Manifest:
     """All that can be said of the model before it is fitted. Only the training part is looked at."""
     values = np.concatenate([each.values for each in train])
-    scaler = Scaler.fit(values)
     periods = find_periods(train, dataset.grid)
     window = settings.window or _default_window(dataset, train, task, periods, horizon)
     # A season tells a forecast something from its first repeat on, and an imputation from within the window.
@@ -61,12 +61,7 @@ def draft_manifest(dataset: Dataset, train: list[Series], task: Task, horizon: i
         span=config.get("span", 1),
         horizon=horizon or None,
         periods=config["periods"],
-        channels=[
-            _describe(name, column[~np.isnan(column)], center, spread)
-            for name, column, center, spread in zip(
-                dataset.channels, values.T, scaler.center, scaler.spread, strict=True
-            )
-        ],
+        channels=describe_channels(dataset.channels, values),
         classes=dataset.classes,
         grid=dataset.grid,
     )
@@ -74,10 +69,7 @@ def draft_manifest(dataset: Dataset, train: list[Series], task: Task, horizon: i
 
 def build_network(manifest: Manifest, train: list[Series], sample: Sample) -> nn.Module:
     """With the statistics that it keeps of the training data filled in."""
-    if manifest.architecture == "timeflies":
-        return Timeflies(TimefliesConfig(**manifest.config))
-    kinds = {"impute": uasa.Imputer, "classify": uasa.Classifier, "forecast": uasa.Forecaster}
-    network: nn.Module = kinds[manifest.task](uasa.UasaConfig(**manifest.config))
+    network = new_network(manifest)
     values, mask = torch.from_numpy(sample.values).clamp(-CLIP, CLIP), torch.from_numpy(sample.observed)
     for module in network.modules():
         if isinstance(module, CellFeatures):
@@ -90,10 +82,10 @@ def build_network(manifest: Manifest, train: list[Series], sample: Sample) -> nn
 
 
 def default_batch(manifest: Manifest) -> int:
-    cells = manifest.window * len(manifest.channels)
+    cells = manifest.window * manifest.graph_channels
     if manifest.architecture == "timeflies":
-        return int(np.clip(256 // len(manifest.channels), 8, 64))
-    if manifest.task == "classify":
+        return int(np.clip(256 // manifest.graph_channels, 8, 64))
+    if manifest.task == "classify" or manifest.general:
         return int(np.clip(64_000 // cells, 8, 64))
     return int(np.clip(min(32_000 // cells, 2048 // manifest.window), 4, 64)) if manifest.task == "impute" else 16
 
@@ -141,19 +133,6 @@ def _configure(
         return asdict(TypeAdapter(kind).validate_python({**defaults, **settings.config.model}))
     except ValidationError as error:
         raise InputError(f"config: model.{explain(error).detail}") from None
-
-
-def _describe(name: str, readings: Floats, center: float, spread: float) -> Channel:
-    zeros = np.count_nonzero(readings == 0)
-    is_count = zeros > 0 and not (readings % 1).any()
-    return Channel(
-        name=name,
-        center=center,
-        spread=spread,
-        deviation=readings.std() if len(readings) else spread,
-        readings=len(readings),
-        non_negative=bool(len(readings) and readings.min() == 0 and (is_count or zeros >= 0.01 * len(readings))),
-    )
 
 
 def _roughness(train: list[Series], scaler: Scaler) -> Floats:

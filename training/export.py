@@ -9,38 +9,26 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from gapcast.data.timeline import CALENDAR_FEATURES
 from gapcast.errors import BundleError
 from gapcast.inference.bundle import WEIGHTS, Bundle, graph_name
-from gapcast.inference.engine import Arrays, Engine
-from gapcast.inference.folds import hidden_cells
+from gapcast.inference.engine import Arrays
+from gapcast.inference.examples import example_inputs
 from gapcast.inference.manifest import Manifest, Task
+from gapcast.inference.onnx_engine import OnnxEngine
+from gapcast.models.networks import modules_by_task
 
 
 def export(network: nn.Module, manifest: Manifest, name: str) -> Bundle:
     network = network.cpu().eval()
-    modules = {task: network if task == manifest.task else network.get_submodule("imputer") for task in manifest.tasks}
+    modules = modules_by_task(network, manifest)
     files = {graph_name(task): _graph(module, manifest, task) for task, module in modules.items()}
     bundle = Bundle(name, manifest, {**files, WEIGHTS: safetensors.torch.save(network.state_dict())})
-    engine = Engine(bundle, "cpu")
+    engine = OnnxEngine(bundle, "cpu")
     for task, module in modules.items():
         for count, steps, passes in ((1, 1, 0), (5, manifest.window // 2 + 1, 10), (2, manifest.window, 2)):
-            inputs = _example(manifest, task, count, steps, passes)
+            inputs = example_inputs(manifest, task, count, steps, passes)
             _compare(task, engine.run(task, inputs), _call(module, inputs))
     return bundle
-
-
-def _example(manifest: Manifest, task: Task, count: int, steps: int, passes: int) -> Arrays:
-    rng = np.random.default_rng(count)
-    length = manifest.padded(manifest.window if task == "forecast" else steps)
-    present = np.tile(np.arange(length)[:: -1 if task == "forecast" else 1] < steps, (count, 1))
-    mask = (rng.random((count, length, len(manifest.channels))) < 0.7) & present[..., None]
-    inputs = {"values": rng.standard_normal(mask.shape, np.float32) * mask, "mask": mask, "present": present}
-    if manifest.architecture == "uasa":
-        inputs["hidden"] = hidden_cells(mask, passes)
-    if task == "forecast":
-        inputs["calendar"] = rng.random((count, manifest.horizon or 0, CALENDAR_FEATURES), np.float32)
-    return inputs
 
 
 def _call(module: nn.Module, inputs: Arrays) -> Arrays:
@@ -50,13 +38,17 @@ def _call(module: nn.Module, inputs: Arrays) -> Arrays:
 
 
 def _graph(module: nn.Module, manifest: Manifest, task: Task) -> bytes:
-    inputs = _example(manifest, task, 2, manifest.window, 2)
+    inputs = example_inputs(manifest, task, 2, manifest.window, 2)
     axes: dict[str, dict[int, Any]] = {name: {0: "batch"} for name in inputs}
     if "hidden" in axes:
         axes["hidden"][1] = "passes"
-    if task != "forecast":
-        for name in axes:
-            axes[name][2 if name == "hidden" else 1] = "step"
+    if task != "forecast" or manifest.general:
+        for name in axes.keys() - {"periods"}:
+            axes[name][2 if name == "hidden" else 1] = "horizon" if name == "calendar" else "step"
+
+    outputs = _call(module, inputs)
+    # An axis that is not named here is declared at its traced size, which I/O binding then insists on.
+    axes |= {name: {axis: f"{name}_{axis}" for axis in range(each.ndim)} for name, each in outputs.items()}
 
     buffer = io.BytesIO()
     # The tracing exporter takes a second a graph, and the torch.export one fifteen, for a graph no faster.
@@ -66,7 +58,7 @@ def _graph(module: nn.Module, manifest: Manifest, task: Task) -> bytes:
             tuple(map(torch.from_numpy, inputs.values())),
             buffer,  # type: ignore[arg-type]
             input_names=list(inputs),
-            output_names=list(_call(module, inputs)),
+            output_names=list(outputs),
             dynamic_axes=axes,
             opset_version=20,
             dynamo=False,

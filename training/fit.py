@@ -1,10 +1,9 @@
 """The one fit loop."""
 
 import copy
-import math
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -12,8 +11,9 @@ from torch import nn
 
 from gapcast.training.objectives import Objective, draw_passes
 from gapcast.training.optimiser import Optimiser
-from gapcast.training.sampling import Sampler
+from gapcast.training.sampling import Sample
 from gapcast.training.settings import FitSettings
+from gapcast.training.team import agreed, average_gradients
 
 _WARM_UP = 40
 _STEADY = 0.3  # the share of the budget before the learning rate starts to fall
@@ -21,12 +21,19 @@ _PATIENCE = 600  # steps without a better score, and at least as many again as i
 _VALIDATION_BATCHES = 24
 
 
+class Source(Protocol):
+    def draw(self, count: int, rng: np.random.Generator) -> Sample: ...
+
+    def held_out(self, batch: int, count: int, rng: np.random.Generator) -> list[Sample]:
+        """About `count` batches to validate on."""
+
+
 class Course(NamedTuple):
     """What a network is fitted to."""
 
     objective: Objective
-    training: Sampler
-    validation: Sampler
+    training: Source
+    validation: Source
     batch: int
     settings: FitSettings
     rng: np.random.Generator
@@ -40,15 +47,11 @@ def fit(network: nn.Module, course: Course, seconds: float, report: Callable[[fl
     """
     objective, training, validation, batch, settings, rng = course
     began = time.monotonic()
-    picks = rng.permutation(len(validation))
-    if validation.is_random:
-        picks = np.resize(picks, batch * _VALIDATION_BATCHES)
-    picks = picks[: batch * _VALIDATION_BATCHES]
-    held_out = [validation.take(each, rng) for each in np.array_split(picks, math.ceil(len(picks) / batch))]
+    held_out = validation.held_out(batch, _VALIDATION_BATCHES, rng)
     average = copy.deepcopy(network).eval().requires_grad_(False)
 
     def validate() -> float:
-        return float(np.mean([objective(average, sample, 0).task.item() for sample in held_out]))
+        return agreed(float(np.mean([objective(average, sample, 0).task.item() for sample in held_out])))
 
     weights, averages = tuple(network.parameters()), tuple(average.parameters())
     optimiser = Optimiser(weights, settings.weight_decay)
@@ -61,12 +64,13 @@ def fit(network: nn.Module, course: Course, seconds: float, report: Callable[[fl
             rate = settings.learning_rate * min(step / _WARM_UP, 1, (1 - share) / (1 - _STEADY))
             network.zero_grad()
             torch.autograd.backward(objective(network, training.draw(batch, rng), draw_passes(rng)).total)
+            average_gradients(weights)
             if nn.utils.clip_grad_norm_(weights, 1.0, foreach=True).isfinite():
                 optimiser.step(rate)
             with torch.no_grad():
                 torch._foreach_lerp_(averages, weights, 1 / (1 + step / 10))
 
-            share = (time.monotonic() - began) / seconds
+            share = agreed((time.monotonic() - began) / seconds)
             if settings.steps and share < 1:
                 share = step / settings.steps
             if step >= next_check or share >= 1:

@@ -12,7 +12,7 @@ from gapcast.data.arrays import Floats
 from gapcast.data.scaling import CLIP
 from gapcast.inference.folds import hidden_cells
 from gapcast.models import uasa
-from gapcast.models.layers import Forecast
+from gapcast.models.layers import Forecast, weighted_mean
 from gapcast.training.sampling import Sample
 from gapcast.training.settings import LossSettings
 
@@ -40,11 +40,12 @@ class Objective:
         }
         inputs = batch["values"], batch["visible"], batch["present"]
         if not isinstance(network, uasa.Imputer | uasa.Classifier | uasa.Forecaster):
-            return self._forecast(network(*inputs, batch["calendar"]), batch)
+            return self._forecast(network(*inputs, batch["calendar"], batch.get("periods")), batch)
 
         imputer = network if isinstance(network, uasa.Imputer) else network.imputer
-        imputation = imputer(*inputs, torch.from_numpy(hidden_cells(sample.visible, passes)).to(self.device))
-        upstream = self._impute(imputation, batch, imputer.upstream.features.roughness.mean(), passes)
+        hidden = torch.from_numpy(hidden_cells(sample.visible, passes)).to(self.device)
+        imputation, unit = imputer(*inputs, hidden, batch.get("context")), imputer.upstream.features.roughness.mean()
+        upstream = self._impute(imputation, batch, _own_unit(batch) if "context" in batch else unit, passes)
         if isinstance(network, uasa.Imputer):
             return upstream
         if isinstance(network, uasa.Classifier):
@@ -92,6 +93,15 @@ class Objective:
 
     def _distance(self, error: Tensor) -> Tensor:
         return error.abs() if self.settings.value == "l1" else error.square()
+
+
+def _own_unit(batch: dict[str, Tensor]) -> Tensor:
+    """For a general model, whose windows have nothing in common: how far each moves in one step and in four."""
+    values, seen = batch["values"].clamp(-CLIP, CLIP), batch["observed"].float()
+    moves = [
+        weighted_mean((values[:, lag:] - values[:, :-lag]).abs(), seen[:, lag:] * seen[:, :-lag], 1) for lag in (1, 4)
+    ]
+    return (moves[0] + moves[1] + batch["context"][:, :1, :, -1]) / 2 + 2e-3
 
 
 def draw_passes(rng: np.random.Generator) -> int:

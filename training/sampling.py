@@ -5,6 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gapcast.data.arrays import Bools, Floats, Ints
+from gapcast.data.guides import block_bounds, fit_context
+from gapcast.data.scaling import Scaler
+from gapcast.data.seasons import two_periods
 from gapcast.data.timeline import calendar
 from gapcast.errors import InputError
 from gapcast.evaluation.hiding import hide_mixed
@@ -26,14 +29,28 @@ class Sample(NamedTuple):
     """The steps of the horizon that the data reaches."""
     weight: Floats | None = None
     """Makes a small series count as much as a large one."""
+    context: Floats | None = None
+    periods: Ints | None = None
+    """These two are for a general model."""
 
 
 class Sampler:
     """Holds all series end to end, so that a batch is one gather."""
 
     def __init__(self, part: Part, manifest: Manifest, labels_vary: bool, *, augment: bool) -> None:
+        if manifest.general:
+            scaled = [Scaler.fit(each.values).scale(each.values) for each in part.series]
+            periods = [two_periods([each])[0] for each in part.series]
+            self._periods = np.array(max(periods, key=periods.count))
+            if manifest.task == "impute":
+                self._context = np.concatenate(list(map(_context_by_channel, scaled, periods)))
+            channels = range(scaled[0].shape[1])
+            scaled = [each[:, channel, None] for each in scaled for channel in channels]
+            part = Part(*([each for each in field for _ in channels] for field in (part.series, part.firsts)))  # type: ignore[arg-type]
+        else:
+            scaler = manifest.scaler
+            scaled = [scaler.adapt(each.values).scale(each.values) for each in part.series]
         self._manifest, self._augment, self._labels_vary, self._part = manifest, augment, labels_vary, part
-        scaled = [manifest.scaler.adapt(each.values).scale(each.values) for each in part.series]
         self._values = np.concatenate(scaled)
         lengths = np.array([len(each) for each in scaled])
         self._stops = lengths.cumsum()
@@ -64,19 +81,17 @@ class Sampler:
         if not len(self._anchors):
             raise InputError("there is too little data: one part of it has no window to learn from or to score")
 
-    def __len__(self) -> int:
-        return len(self._anchors)
-
-    @property
-    def is_random(self) -> bool:
-        """Whether taking the same pick again asks a new question."""
-        return self._manifest.task == "impute"
+    def held_out(self, batch: int, count: int, rng: np.random.Generator) -> list[Sample]:
+        picks = rng.permutation(len(self._anchors))[: batch * count]
+        if self._manifest.task == "impute":  # where the same window can be asked a new question
+            picks = np.resize(picks, batch * count)
+        return [self.take(each, rng) for each in np.array_split(picks, -(-len(picks) // batch))]
 
     def draw(self, count: int, rng: np.random.Generator) -> Sample:
         if self._chances is not None:
             picks = np.searchsorted(self._chances, rng.random(count) * self._chances[-1])
         else:
-            picks = rng.integers(len(self), size=count)
+            picks = rng.integers(len(self._anchors), size=count)
         return self.take(picks, rng)
 
     def take(self, picks: Ints, rng: np.random.Generator) -> Sample:
@@ -89,7 +104,12 @@ class Sampler:
         lengths = self._shorten(np.minimum(stop - first, self._manifest.window), 0.15, rng)
         starts = np.clip(anchors - rng.integers(lengths), first, stop - lengths)
         values, observed, present = self._gather(starts, lengths)
-        return Sample(self._drift(values, observed, rng), observed, observed & ~hide_mixed(observed, rng), present)
+        visible = observed & ~hide_mixed(observed, rng)
+        if not self._manifest.general:
+            return Sample(self._drift(values, observed, rng), observed, visible, present)
+        context = self._context.take(starts[:, None] + np.arange(values.shape[1]), axis=0, mode="clip")
+        observed &= visible.any(axis=1, keepdims=True)
+        return Sample(values, observed, visible, present, context=context * present[..., None, None])
 
     def _drift(self, values: Floats, observed: Bools, rng: np.random.Generator) -> Floats:
         """Moves and tilts some channels, so that at a level it has never seen the network trusts what is near."""
@@ -111,7 +131,7 @@ class Sampler:
     def _before(self, origins: Ints, owners: Ints, rng: np.random.Generator) -> Sample:
         window, horizon, count = self._manifest.window, self._manifest.horizon or 0, len(origins)
         lengths = self._shorten(np.minimum(origins - self._starts[owners], window), 0.2, rng)
-        offsets = np.arange(-self._manifest.padded(window), horizon)
+        offsets = np.arange(-self._manifest.run_length("forecast", int(lengths.max())), horizon)
         steps = origins[:, None] + offsets
         real = (offsets >= -lengths[:, None]) & (steps < self._stops[owners, None])
         cells = np.where(real[..., None], self._values.take(steps, axis=0, mode="clip"), np.nan)
@@ -135,6 +155,7 @@ class Sampler:
             future=cells[:, -horizon:],
             due=real[:, -horizon:, None],
             weight=self._weights[owners, None],
+            periods=np.tile(self._periods, (count, 1)) if self._manifest.general else None,
         )
 
     def _gather(self, starts: Ints, lengths: Ints) -> tuple[Floats, Bools, Bools]:
@@ -151,6 +172,14 @@ class Sampler:
 
     def _sometimes(self, chance: float, count: int, rng: np.random.Generator) -> Bools:
         return rng.random((count, 1, 1)) < chance * self._augment
+
+
+def _context_by_channel(scaled: Floats, periods: tuple[int, int]) -> Floats:
+    """Each channel's steps in turn."""
+    context = np.concatenate(
+        [fit_context(block, periods) for block in np.split(scaled, block_bounds(len(scaled))[1:-1])]
+    )
+    return context.swapaxes(0, 1).reshape(-1, 1, context.shape[2])
 
 
 def _deviation(values: Floats) -> Floats:

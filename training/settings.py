@@ -1,5 +1,6 @@
 """What a user may set for training: the few options of the command, and the rest in a TOML file."""
 
+import os
 import tomllib
 from pathlib import Path
 from typing import Any, Literal
@@ -8,6 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gapcast.errors import InputError, UnreadableError, explain
 from gapcast.inference.manifest import Architecture
+
+
+def process_rank() -> int:
+    """0, unless this is a further process of `torchrun`."""
+    return int(os.environ.get("RANK", "0")) if "WORLD_SIZE" in os.environ else 0
 
 
 class Section(BaseModel):

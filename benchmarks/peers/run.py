@@ -3,8 +3,11 @@
 import sys
 import time
 import warnings
+from functools import partial
 
 import numpy as np
+
+SAITS_BASE = {"n_layers": 2, "d_model": 256, "d_ffn": 128, "n_heads": 4, "d_k": 64, "d_v": 64, "dropout": 0.1}
 
 
 def saits(train: np.ndarray, test: np.ndarray, minutes: np.ndarray) -> np.ndarray:
@@ -14,30 +17,34 @@ def saits(train: np.ndarray, test: np.ndarray, minutes: np.ndarray) -> np.ndarra
     cut = len(train) // 10
     hidden = np.random.default_rng(0).random(train[:cut].shape) < 0.1
     validation = {"X": np.where(hidden, np.nan, train[:cut]), "X_ori": train[:cut]}
-    sizes = {"n_layers": 2, "d_model": 256, "d_ffn": 128, "n_heads": 4, "d_k": 64, "d_v": 64, "dropout": 0.1}
 
     def fit(epochs: int) -> SAITS:
-        model = SAITS(*train.shape[1:], **sizes, batch_size=32, epochs=epochs, verbose=False)
+        model = SAITS(*train.shape[1:], **SAITS_BASE, batch_size=32, epochs=epochs, verbose=False)
         model.fit({"X": train[cut:]}, validation)
         return model
 
-    began = time.monotonic()
+    began = time.process_time()
     fit(1)
-    epochs = max(1, round(60 * float(minutes) / (time.monotonic() - began)))
-    began = time.monotonic()
+    epochs = max(1, round(60 * float(minutes) / (time.process_time() - began)))
+    began = time.process_time()
     model = fit(epochs)
-    print(f"SAITS: {epochs} epochs in {(time.monotonic() - began) / 60:.1f} minutes", file=sys.stderr)
+    print(f"SAITS: {epochs} epochs in {(time.process_time() - began) / 60:.1f} minutes", file=sys.stderr)
     return model.predict({"X": test})["imputation"]
 
 
-def chronos(history: np.ndarray, horizon: np.ndarray) -> np.ndarray:
-    """Chronos-2, zero-shot: its median of the values, and the mean of its quantiles of the mask."""
+def chronos(model: str, history: np.ndarray, horizon: np.ndarray) -> np.ndarray:
+    """Zero-shot: its median of the values, and the mean of its quantiles of the mask."""
+    import torch
     from chronos import BaseChronosPipeline
 
-    pipeline = BaseChronosPipeline.from_pretrained("amazon/chronos-2")
+    pipeline = BaseChronosPipeline.from_pretrained(f"amazon/{model}")
 
     def deciles(context: np.ndarray) -> np.ndarray:
         inputs = context.transpose(0, 2, 1).astype(np.float32)
+        if "bolt" in model:  # which takes one channel at a time
+            lines = torch.from_numpy(inputs).flatten(0, 1).split(64)
+            found = torch.cat([pipeline.predict_quantiles(each, int(horizon))[0] for each in lines])
+            return found.unflatten(0, inputs.shape[:2]).numpy().transpose(0, 2, 1, 3)
         quantiles, _ = pipeline.predict_quantiles(inputs, prediction_length=int(horizon), batch_size=32)
         return np.stack(quantiles).transpose(0, 2, 1, 3)
 
@@ -65,4 +72,5 @@ def lightgbm(train: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.ndar
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     peer, source, target = sys.argv[1:]
-    np.save(target, {"saits": saits, "chronos": chronos, "lightgbm": lightgbm}[peer](**np.load(source)))
+    forecasters = {"chronos": partial(chronos, "chronos-2"), "bolt": partial(chronos, "chronos-bolt-tiny")}
+    np.save(target, {"saits": saits, "lightgbm": lightgbm, **forecasters}[peer](**np.load(source)))

@@ -1,8 +1,9 @@
 """A model, in this process or on a server, with the same three methods."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date
+from functools import cache
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -11,6 +12,7 @@ from gapcast.api.frames import is_table, to_sheet
 from gapcast.api.results import Classification, Forecast, Imputation, Result, TableInput
 from gapcast.data.tables.options import TableOptions
 from gapcast.errors import InputError, checked, listing
+from gapcast.inference.bundle import find_bundle, is_bundle, name_for_task
 from gapcast.inference.card import Card
 from gapcast.inference.manifest import Task
 from gapcast.inference.query import Options, Query, SeriesAnswer
@@ -33,8 +35,12 @@ class Model:
     was trained with need not be repeated. An array takes only `channels`, the names of its columns.
     """
 
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+    def __init__(self, name: str, open: Callable[[str], Backend]) -> None:
+        self._name, self._open = name, cache(open)
+        self._backend("impute")
+
+    def _backend(self, task: Task) -> Backend:
+        return self._open(name_for_task(self._name, task))
 
     def __repr__(self) -> str:
         return f"<Model {self.card.name!r} for {', '.join(self.card.tasks)}>"
@@ -42,7 +48,7 @@ class Model:
     @property
     def card(self) -> Card:
         """Its tasks, channels, window, horizon, classes and validation scores."""
-        return self._backend.card
+        return self._backend("impute").card
 
     def impute(
         self,
@@ -84,12 +90,13 @@ class Model:
         table: dict[str, Any],
         now: str | None = None,
     ) -> Kind:
-        labels = table.pop("labels", None)
+        labels, backend = table.pop("labels", None), self._backend(task)
+        card = backend.card
         settings = checked(TableOptions, **table)
         source: ArrayInput | TableInput
         if is_table(data):
             second = None if labels is None else to_sheet(labels)
-            source = TableInput(read_for(self.card, task, to_sheet(data), settings, labels=second, now=now), data)
+            source = TableInput(read_for(card, task, to_sheet(data), settings, labels=second, now=now), data)
             query = query_of(source.table, task, options)
         else:
             if unused := {
@@ -98,15 +105,18 @@ class Model:
                 *["labels"] * (labels is not None),
             } - {"channels"}:
                 raise InputError(f"{listing(sorted(unused))}: an array has no columns for this; give a frame")
-            source = ArrayInput.read(data, len(settings.channels or self.card.channels))
-            query = Query(task, source.series, settings.channels, options)
+            source = ArrayInput.read(data, len(settings.channels or card.channels))
+            query = Query(
+                task, source.series, card.names_for(settings.channels, source.series[0].values.shape[1]), options
+            )
         notes: list[str] = []
-        pieces = list(self._backend.stream(query, notes))
-        return kind(self.card, query, source, pieces, notes)
+        pieces = list(backend.stream(query, notes))
+        return kind(card, query, source, pieces, notes)
 
 
 def load(model: str | os.PathLike[str], device: str = "auto") -> Model:
     """Opens a bundle's folder, or a shipped model by name, in this process. Needs no torch."""
     from gapcast.inference.predictor import Predictor  # a client has no use for ONNX Runtime
 
-    return Model(Predictor.open(Path(model), device))
+    name = str(Path(model).absolute()) if is_bundle(Path(model)) else str(model)
+    return Model(name, lambda each: Predictor.open(find_bundle(each), device))

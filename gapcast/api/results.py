@@ -1,18 +1,25 @@
 """What `impute`, `classify` and `forecast` return: arrays for an array, frames for a frame or a file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from gapcast.api.arrays import ArrayInput
 from gapcast.api.frames import like
+from gapcast.data.tables.options import as_list
 from gapcast.data.tables.table import Table, table_of
+from gapcast.errors import InputError, listing, quote
 from gapcast.inference.card import Card
 from gapcast.inference.query import Query, SeriesAnswer
+from gapcast.inference.view import match_channels
 from gapcast.tabular import FORECAST_COLUMNS, IMPUTE_COLUMNS, AnswerTable, unfilled
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,20 @@ class Result:
     def to_frame(self) -> Any:
         """The table that the batch commands write: pandas if the input was, and Polars otherwise."""
         return self._native(self._frame)
+
+    def plot(self, series: str | int | None = None, channels: Sequence[str] | None = None) -> "Figure":
+        """A Plotly figure of one series, by id or else position. By default the first, and its first six channels."""
+        from gapcast.reporting.answers import plot_answer
+
+        ids = [str(index if each.id is None else each.id) for index, each in enumerate(self._query.series)]
+        if series is not None and str(series) not in ids:
+            raise InputError(f"series: expected one of {listing(ids)}, found {quote(series)}")
+        index = 0 if series is None else ids.index(str(series))
+        ends = np.cumsum([len(each.series) for each in self._answers])
+        owners = np.searchsorted(np.cumsum([len(each) for each in self._query.series]), ends)
+        parts = [each for each, owner in zip(self._answers, owners, strict=True) if owner == index]
+        columns = match_channels(self.channels, as_list(channels) or self.channels[:6])
+        return plot_answer(parts, {column: self.channels[column] for column in columns}, self._card.classes)
 
     @cached_property
     def _table(self) -> Table:
@@ -111,7 +132,7 @@ class Forecast(Result):
     def _cells(self, field: str) -> Any:
         if isinstance(self._source, TableInput):
             return self._columns(FORECAST_COLUMNS[field], self._keys)
-        unknown = np.full((self._query.options.horizon or self._card.horizon or 0, len(self.channels)), np.nan)
+        unknown = np.full((self._query.options.horizon or self._card.default_horizon or 0, len(self.channels)), np.nan)
         return self._source.cells([getattr(each.future, field) if each.future else unknown for each in self._answers])
 
 

@@ -20,10 +20,11 @@ from gapcast.data.tables.roles import Trained
 from gapcast.data.tables.sheet import Sheet
 from gapcast.data.tables.table import EACH, LATEST, Table, read_table, table_of
 from gapcast.errors import GapcastError, InputError, checked, counted, listing, quote
-from gapcast.inference.bundle import check_target
+from gapcast.inference.bundle import Bundle, check_target, find_bundle
 from gapcast.inference.manifest import BASELINES, Architecture, Task
+from gapcast.inference.predictor import Predictor, open_engine
 from gapcast.inference.view import match_channels
-from gapcast.training.settings import Config, Settings
+from gapcast.training.settings import Config, Settings, process_rank
 
 
 def train(
@@ -34,6 +35,7 @@ def train(
     window: int | None = None,
     horizon: int | None = None,
     model: Architecture | None = None,
+    start: str | os.PathLike[str] | None = None,
     minutes: float = 10,
     seed: int = 0,
     device: str = "auto",
@@ -47,7 +49,7 @@ def train(
     """Trains for at most `minutes`, writes the bundle to `out`, and returns it loaded.
 
     `data` is a path, a frame or an array, and further keywords are the table options. `labels` is a second
-    table to join on the id or, for an array, one class for each series.
+    table to join on the id or, for an array, one class for each series. `start` is a model to fine-tune.
     """
     if task not in get_args(Task):
         raise InputError(f"task: expected one of {listing(get_args(Task))}, found {quote(task)}")
@@ -66,17 +68,23 @@ def train(
     )
     options = checked(TableOptions, **table)
     check_target(Path(out), overwrite)
+    origin = None if start is None else Bundle.read(find_bundle(Path(start), task))
+    known, is_first = Trained(), process_rank() == 0
+    quiet = quiet or not is_first
+    if origin and origin.manifest.channels:
+        old = origin.manifest
+        known = Trained(old.channel_names, old.grid, old.classes, TableOptions(**old.table))
     if is_table(data):
         read = read_table(
             to_sheet(data),
             options,
-            Trained(),
+            known,
             labels=None if labels is None else to_sheet(labels),
             now=LATEST if task == "forecast" else EACH,
         )
     else:
         read = _read_arrays(data, labels, options)
-    dataset, remembered = read.dataset, read.remembered(options)
+    dataset, remembered = read.dataset, read.remembered(known.options.model_copy(update=options.given()))
     if non_negative is not None:
         non_negative = [
             dataset.channels[index]
@@ -92,9 +100,12 @@ def train(
     from gapcast.training.pipeline import train_bundle
 
     with progress_bar("fitting", quiet) as show:
-        bundle = train_bundle(task, dataset, settings, non_negative, show)
+        bundle = train_bundle(task, dataset, settings, non_negative, show, origin)
     manifest = bundle.manifest.model_copy(update={"table": remembered.given()})
-    replace(bundle, manifest=manifest).write(Path(out))
+    bundle = replace(bundle, manifest=manifest)
+    if not is_first:  # of torchrun's processes, which all end with the same weights
+        return Model(bundle.name, lambda _: Predictor(bundle, open_engine(bundle, "cpu", "auto")))
+    bundle.write(Path(out))
     shape = f"window {manifest.window}" + (f", horizon {manifest.horizon}" if manifest.horizon else "")
     floored = [channel.name for channel in manifest.channels if channel.non_negative]
     say(

@@ -1,9 +1,11 @@
 """`gapcast evaluate`."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from gapcast.commands.inputs import Inputs, print_notes
+from gapcast.commands.outputs import sink_for
 from gapcast.console import score_lines
 from gapcast.data.series import Series
 from gapcast.data.stamps import parse_stamp
@@ -14,8 +16,10 @@ from gapcast.evaluation.trials import Trials
 from gapcast.inference.query import Options
 
 
-def run(inputs: Inputs, since: str | None, as_json: bool, **settings: Any) -> None:
+def run(inputs: Inputs, since: str | None, as_json: bool, report: Path | None, **settings: Any) -> None:
     options = checked(Options, **settings)
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--report: expected a file that ends in .html, found {quote(report.name)}")
     predictor, table = inputs.open(None)
     manifest, dataset = predictor.manifest, table.dataset
     if manifest.classes and not dataset.classes:
@@ -26,9 +30,15 @@ def run(inputs: Inputs, since: str | None, as_json: bool, **settings: Any) -> No
         firsts = [_step_of(since, each, table) for each in dataset.series]
     else:  # a forecast needs some history
         firsts = [min(manifest.window, len(each) // 2) if manifest.horizon else 0 for each in dataset.series]
-    evaluation = evaluate(Trials(predictor, dataset.channels), dataset.series, firsts, options)
+    trials = Trials(predictor, dataset.channels, dataset.series)
+    evaluation = evaluate(trials, dataset.series, firsts, options)
     print_notes(table.notes)
     print(evaluation.model_dump_json(indent=2) if as_json else "\n".join(_lines(evaluation)))
+    if report:
+        from gapcast.reporting.report import render_report
+
+        with sink_for(report, inputs) as sink:
+            sink.write(render_report(evaluation, trials, dataset.series, firsts, options, table.notes).encode())
 
 
 def _step_of(since: str, series: Series, table: Table) -> int:

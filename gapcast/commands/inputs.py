@@ -7,6 +7,7 @@ from pathlib import Path
 from gapcast.api.frames import to_sheet
 from gapcast.data.tables.options import TableOptions
 from gapcast.data.tables.table import Table
+from gapcast.inference.bundle import find_bundle
 from gapcast.inference.manifest import Task
 from gapcast.inference.predictor import Predictor
 from gapcast.tabular import read_for
@@ -22,7 +23,7 @@ class Inputs:
 
     def open(self, task: Task | None, now: str | None = None) -> tuple[Predictor, Table]:
         """Reads the file for that task, or else for the model's own."""
-        predictor = Predictor.open(self.model, self.device)
+        predictor = Predictor.open(find_bundle(self.model, task), self.device)
         labels = to_sheet(self.labels) if self.labels else None
         task = task or predictor.manifest.task
         return predictor, read_for(predictor.card, task, to_sheet(self.data), self.options, labels=labels, now=now)

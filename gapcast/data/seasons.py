@@ -1,29 +1,40 @@
 """Seasons: which periods a data set has, and the mean at each phase."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
-from gapcast.data.arrays import Floats
+from gapcast.data.arrays import Floats, Ints
 from gapcast.data.grid import MONTH, Grid
+from gapcast.data.scaling import extremes
 from gapcast.data.series import Series
 from gapcast.data.stamps import DAY
 
 LONGEST_PERIOD = 1440
+_SHORTEST_LAG = 4
 _CYCLES = {"integer": [], "clock": [DAY, 7 * DAY], "business": [5 * DAY], "month": [12 * MONTH]}
 
 
 def find_periods(series: Sequence[Series], grid: Grid | None) -> tuple[int, ...]:
     """The calendar's cycles in steps, and the data's own if it is another; each fits the data three times."""
-    periods = [cycle // grid.step for cycle in _CYCLES[grid.line] if not cycle % grid.step] if grid else []
-    if grid and grid.freq == "1w":
-        periods = [52]
-    longest = min(int(np.quantile([len(each) for each in series], 0.75)) // 3, LONGEST_PERIOD)
-    periods = [period for period in periods if 2 <= period <= longest]
-    own = _autocorrelation_peak(series, longest)
-    if own and all(min(period % own, own % period) > 1 for period in periods):
-        periods.append(own)
-    return tuple(sorted(periods))
+    longest = min(sorted(map(len, series))[3 * (len(series) - 1) // 4] // 3, LONGEST_PERIOD)
+    curves = np.concatenate([_autocorrelations(_lines(each), longest) for each in series[:32]])
+    return _with_calendar(int(_peaks(observed_mean(curves)[None])[0]), grid, longest)
+
+
+def two_periods(series: Sequence[Series]) -> list[tuple[int, int]]:
+    """For a general model, of each of some series of one shape. Most cycles are days, so a lone one gets its week."""
+    longest, lag = (min(int(len(series[0]) / repeats), LONGEST_PERIOD) for repeats in (1.2, 2.4))
+    own = [0] * len(series)
+    if lag >= _SHORTEST_LAG:
+        curves = _autocorrelations(np.concatenate([_lines(each) for each in series]), lag)
+        own = _peaks(observed_mean(curves.reshape(len(series), -1, lag + 2).swapaxes(0, 1))).tolist()
+    pairs = []
+    for each, period in zip(series, own, strict=True):
+        first, *others = _with_calendar(period, each.timeline.grid if each.timeline else None, longest) or (1,)
+        pairs.append((first, others[0] if others else 7 * first if 7 * first <= 2 * LONGEST_PERIOD else first))
+    return pairs
 
 
 def seasonal_mean(history: Floats, period: int, horizon: int) -> Floats:
@@ -40,33 +51,51 @@ def observed_mean(values: Floats) -> Floats:
     return mean
 
 
-def _autocorrelation_peak(series: Sequence[Series], longest: int) -> int | None:
-    """The first lag at which the readings, less their slow drift, repeat about as well as at any."""
-    if longest < 4:
-        return None
-    columns = [column[-20_000:] for each in series[:32] for column in each.values.T[:16]]
-    curves = [curve for column in columns if (curve := _autocorrelation(column, longest)) is not None]
-    if not curves:
-        return None
-    curve = np.mean(curves, axis=0)
-    rise = curve - np.minimum.accumulate(curve)
-    peaks = 1 + np.flatnonzero((curve[1:-1] >= curve[:-2]) & (curve[1:-1] > curve[2:]))
-    peaks = peaks[(curve[peaks] > 0.15) & (rise[peaks] > 0.25)]
-    if not len(peaks):
-        return None
-    first = peaks[curve[peaks] >= 0.8 * curve[peaks].max()][0]
-    near = peaks[(peaks >= first) & (peaks < 1.25 * first)]
-    return int(near[curve[near].argmax()])
+def _with_calendar(own: int, grid: Grid | None, longest: int) -> tuple[int, ...]:
+    periods = [cycle // grid.step for cycle in _CYCLES[grid.line] if not cycle % grid.step] if grid else []
+    if grid and grid.freq == "1w":
+        periods = [52]
+    periods = [period for period in periods if 2 <= period <= longest]
+    if own and all(min(period % own, own % period) > 1 for period in periods):
+        periods.append(own)
+    return tuple(sorted(periods))
 
 
-def _autocorrelation(column: Floats, longest: int) -> Floats | None:
-    steps = np.flatnonzero(~np.isnan(column))
-    if len(steps) < 12 or len(column) < 2 * longest or np.ptp(column[steps]) == 0:
-        return None
-    centered = column[steps] - column[steps].mean()
-    drift = np.polynomial.Polynomial.fit(steps, centered, min(1 + len(column) // (4 * longest), 5))
-    signals = np.zeros((2, len(column)))
-    signals[0, steps], signals[1, steps] = centered - drift(steps), 1
-    products, pairs = np.fft.irfft(np.abs(np.fft.rfft(signals, 2 * len(column))) ** 2)[:, : longest + 2]
-    covariance: Floats = products / (pairs + 0.1 * pairs[0])
-    return covariance / covariance[0] if covariance[0] > 0 else None
+def _lines(series: Series) -> Floats:
+    return series.values[-20_000:, :16].T
+
+
+def _peaks(curves: Floats) -> Ints:
+    """On each curve, the first lag at which the readings repeat about as well as at any; 0 where they do not."""
+    lags, inner = np.arange(1, curves.shape[1] - 1), curves[:, 1:-1]
+    if len(lags) < _SHORTEST_LAG:
+        return np.zeros(len(curves), int)
+    rise = inner - np.minimum.accumulate(inner, axis=1)
+    heights = np.where((inner >= curves[:, :-2]) & (inner > curves[:, 2:]) & (inner > 0.15) & (rise > 0.25), inner, 0)
+    highest = heights.max(axis=1, keepdims=True)
+    first = 1 + (heights >= 0.8 * highest).argmax(axis=1, keepdims=True)
+    found: Ints = (1 + (heights * (lags < 1.25 * first)).argmax(axis=1)) * (highest[:, 0] > 0)
+    return found
+
+
+def _autocorrelations(lines: Floats, longest: int) -> Floats:
+    """Of each line less its slow drift; NaN for one that has too few readings or does not vary."""
+    length, seen = lines.shape[1], ~np.isnan(lines)
+    if length < 2 * longest or longest < _SHORTEST_LAG:
+        return np.full((len(lines), longest + 2), np.nan)
+    lowest, highest = (each[:, None] for each in extremes(lines.T))
+    usable = (seen.sum(axis=1, keepdims=True) >= 12) & (highest > lowest)
+    level = np.fmax((lines - lowest) / np.where(usable, highest - lowest, np.inf), 0)
+    powers = _powers(length, min(2 + length // (4 * longest), 6))
+    gram = (powers * seen[:, None]) @ powers.T + 1e-9 * np.eye(len(powers))
+    drift = np.linalg.solve(gram, (level @ powers.T)[..., None])[..., 0] @ powers
+    spectra = np.fft.rfft([(level - drift) * seen, seen], 2 ** (length + longest + 1).bit_length())
+    products, pairs = np.fft.irfft(spectra * spectra.conj())[..., : longest + 2]
+    covariance = products / (pairs + 0.1 * pairs[:, :1] + 1e-9)
+    curves: Floats = covariance / np.where(usable & (covariance[:, :1] > 1e-12), covariance[:, :1], np.nan)
+    return curves
+
+
+@lru_cache(maxsize=16)
+def _powers(length: int, count: int) -> Floats:
+    return np.linspace(-1, 1, length) ** np.arange(count)[:, None]

@@ -1,8 +1,10 @@
 """Cutting a series into windows, and joining what a network says of each without seams."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gapcast.data.arrays import Floats, Ints
 
@@ -26,7 +28,7 @@ def trailing_starts(length: int, window: int) -> Ints:
     return np.append(0, np.arange(length - window, 0, -classify_stride(window))[::-1])
 
 
-def cut_windows(values: Floats, starts: Ints, size: int) -> Floats:
+def cut_windows(values: NDArray[Any], starts: Ints, size: int) -> NDArray[Any]:
     """Window × step × channel."""
     return values[None] if size == len(values) else values[starts[:, None] + np.arange(size)]
 

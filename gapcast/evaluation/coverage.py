@@ -15,6 +15,7 @@ _REACHES = ("1", "2", "3-4", "5-8", "9-16", "17-32", "33-64", "65+", "whole chan
 class Group(BaseModel):
     cells: int
     covered: float
+    mae: Score
 
 
 class Coverage(BaseModel):
@@ -32,10 +33,16 @@ def measure_coverage(cells: Estimates, manifest: Manifest, level: float) -> Cove
         return None
     covered = (cells.lower <= cells.truth) & (cells.truth <= cells.upper)
 
+    misses = [np.abs(each - cells.truth) / units(manifest)[cells.channel] for each in (cells.value, cells.baseline)]
+
     def by(group: Ints, names: list[str] | tuple[str, ...]) -> dict[str, Group]:
-        counts, hits = np.bincount(group), np.bincount(group, covered)
+        counts = np.bincount(group)
+        hits, ours, theirs = (np.bincount(group, each) / counts.clip(1) for each in (covered, *misses))
         return {
-            names[each]: Group(cells=counts[each], covered=hits[each] / counts[each]) for each in np.flatnonzero(counts)
+            names[each]: Group(
+                cells=counts[each], covered=hits[each], mae=Score(model=ours[each], baseline=theirs[each])
+            )
+            for each in np.flatnonzero(counts)
         }
 
     errors, half = np.abs(cells.truth - cells.value), np.zeros(len(covered))
@@ -48,7 +55,7 @@ def measure_coverage(cells: Estimates, manifest: Manifest, level: float) -> Cove
     reach = "horizon" if isinstance(cells, Forecasts) else "gap length"
     return Coverage(
         level=level,
-        overall=Group(cells=len(covered), covered=covered.mean()),
+        overall=by(np.zeros_like(cells.channel), ["all"])["all"],
         groups={"channel": by(cells.channel, manifest.channel_names), reach: by(cells.reach, _REACHES)},
         interval_score=Score(model=float(ours), baseline=float(constant)),
     )

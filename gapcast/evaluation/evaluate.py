@@ -9,7 +9,15 @@ from gapcast.data.series import Series
 from gapcast.errors import InputError
 from gapcast.evaluation.coverage import Coverage, measure_coverage
 from gapcast.evaluation.hiding import hide_evenly
-from gapcast.evaluation.scores import score_classes, score_forecasts, score_values
+from gapcast.evaluation.scores import (
+    Bin,
+    confusion,
+    judged_probability,
+    reliability,
+    score_classes,
+    score_forecasts,
+    score_values,
+)
 from gapcast.evaluation.trials import Estimates, Trials, combine, rolling_origins, select
 from gapcast.inference.manifest import BASELINES, Score
 from gapcast.inference.query import Options
@@ -31,6 +39,9 @@ class Evaluation(BaseModel):
     scores: dict[str, dict[str, Score]]
     """By the question that was put; the first is the headline."""
     coverage: Coverage | None = None
+    reliability: list[Bin] = []
+    """Of class probabilities, or of existence."""
+    confusion: list[list[int]] = []
 
 
 def evaluate(trials: Trials, series: Sequence[Series], firsts: Sequence[int], options: Options) -> Evaluation:
@@ -41,8 +52,14 @@ def evaluate(trials: Trials, series: Sequence[Series], firsts: Sequence[int], op
     if not later:
         raise InputError("no step is left to score")
     cells: Estimates | None = None
+    bins, counts = [], []
     if manifest.task == "classify":
-        scores = {"as given": score_classes(trials.classify(later, options))}
+        cases = trials.classify(later, options)
+        scores, bins, counts = (
+            {"as given": score_classes(cases)},
+            reliability(*judged_probability(cases)),
+            confusion(cases),
+        )
         thinned = [each.hide(hide_evenly(each.mask, 0.5, 1, rng)) for each in later]
         scores["50% hidden"] = score_classes(trials.classify(thinned, options))
     elif manifest.task == "impute":
@@ -59,9 +76,10 @@ def evaluate(trials: Trials, series: Sequence[Series], firsts: Sequence[int], op
         scores = {name: score_values(each, manifest) for name, each in found.items()}
         cells = combine(list(found.values()))
     else:
-        origins = rolling_origins(series, firsts, options.horizon or manifest.horizon or 0, _ORIGINS)
+        origins = rolling_origins(series, firsts, options.horizon or predictor.card.default_horizon or 0, _ORIGINS)
         cells = forecasts = trials.forecast(series, origins, options)
         scores = {"all series": score_forecasts(forecasts, manifest)}
+        bins = reliability(~np.isnan(forecasts.truth), forecasts.existence)
         for name, (low, high) in _MISSINGNESS.items():
             band = (forecasts.missingness > low) & (forecasts.missingness <= high)
             if band.any():
@@ -73,4 +91,6 @@ def evaluate(trials: Trials, series: Sequence[Series], firsts: Sequence[int], op
         baseline=BASELINES[manifest.task],
         scores=scores,
         coverage=measure_coverage(cells, manifest, options.level) if cells else None,
+        reliability=bins,
+        confusion=counts,
     )

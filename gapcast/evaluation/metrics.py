@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gapcast.data.arrays import Bools, Floats
+from gapcast.data.arrays import Bools, Floats, Ints
 
 
 def roc_auc(truth: Bools, score: Floats) -> float:
@@ -28,8 +28,11 @@ def log_loss(truth: Bools, probability: Floats) -> float:
 
 def calibration_error(truth: Bools, probability: Floats) -> float:
     """The expected calibration error over ten bins of equal width."""
-    bins = np.minimum(probability * 10, 9).astype(int)
-    return float(np.abs(np.bincount(bins, probability - truth)).sum() / len(truth))
+    return float(np.abs(np.bincount(tenths(probability), probability - truth)).sum() / len(truth))
+
+
+def tenths(probability: Floats) -> Ints:
+    return np.minimum(probability * 10, 9).astype(int)
 
 
 def smape(truth: Floats, estimate: Floats) -> float:

@@ -3,11 +3,40 @@
 from collections.abc import Callable
 
 import numpy as np
+from pydantic import BaseModel
 
-from gapcast.data.arrays import Floats
+from gapcast.data.arrays import Bools, Floats
 from gapcast.evaluation import metrics
 from gapcast.evaluation.trials import Estimates, Forecasts, Labelled, select
 from gapcast.inference.manifest import Manifest, Score
+
+
+class Bin(BaseModel):
+    probability: float
+    happened: float
+    cases: int
+
+
+def reliability(truth: Bools, probability: Floats) -> list[Bin]:
+    bins = metrics.tenths(probability)
+    return [
+        Bin(probability=probability[inside].mean(), happened=truth[inside].mean(), cases=inside.sum())
+        for inside in (bins == each for each in np.unique(bins))
+    ]
+
+
+def judged_probability(cases: Labelled) -> tuple[Bools, Floats]:
+    """What calibration is measured on: with two classes the second's probability, and with more the top class's."""
+    if cases.probabilities.shape[1] == 2:
+        return cases.truth == 1, cases.probabilities[:, 1]
+    return cases.probabilities.argmax(axis=1) == cases.truth, cases.probabilities.max(axis=1)
+
+
+def confusion(cases: Labelled) -> list[list[int]]:
+    """A row for each true class, and a column for each answer."""
+    classes = cases.probabilities.shape[1]
+    pairs = np.bincount(cases.truth * classes + cases.probabilities.argmax(axis=1), minlength=classes**2)
+    return [row.tolist() for row in pairs.reshape(classes, classes)]
 
 
 def units(manifest: Manifest) -> Floats:
@@ -49,15 +78,12 @@ def score_classes(cases: Labelled) -> dict[str, Score]:
     def against_the_rest(metric: Callable[..., float]) -> Callable[[Floats], float]:
         return lambda guess: float(np.mean([metric(cases.truth == each, guess[:, each]) for each in positives]))
 
-    def top_class_error(guess: Floats) -> float:
-        return metrics.calibration_error(guess.argmax(axis=1) == cases.truth, guess.max(axis=1))
-
     figures = {
         "accuracy": lambda guess: np.mean(guess.argmax(axis=1) == cases.truth),
         "roc_auc": against_the_rest(metrics.roc_auc),
         "pr_auc": against_the_rest(metrics.average_precision),
         "log_loss": lambda guess: metrics.log_loss(np.ones(count, bool), guess[np.arange(count), cases.truth]),
-        "calibration_error": against_the_rest(metrics.calibration_error) if classes == 2 else top_class_error,
+        "calibration_error": lambda guess: metrics.calibration_error(*judged_probability(Labelled(cases.truth, guess))),
     }
     return _score(figures, cases.probabilities, shares)
 

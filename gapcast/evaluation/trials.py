@@ -7,9 +7,11 @@ from typing import TypeVar
 import numpy as np
 
 from gapcast.data.arrays import Bools, Floats, Ints
+from gapcast.data.seasons import two_periods
 from gapcast.data.series import Series, measure_gaps
 from gapcast.errors import InputError
 from gapcast.evaluation.baselines import interpolate, seasonal_forecast
+from gapcast.inference.manifest import describe_channels
 from gapcast.inference.predictor import Predictor
 from gapcast.inference.query import Options, Query, SeriesAnswer
 from gapcast.inference.view import REACHES, match_channels, reach
@@ -67,44 +69,56 @@ def combine(parts: Sequence[Cells]) -> Cells:
 
 
 class Trials:
-    def __init__(self, predictor: Predictor, channels: list[str] | None = None) -> None:
-        self.predictor, self.manifest, self._channels = predictor, predictor.manifest, channels
-        self._columns = np.array(match_channels(self.manifest.channel_names, channels or self.manifest.channel_names))
+    """A model with no channels of its own is scored in the units of `series`."""
+
+    def __init__(self, predictor: Predictor, channels: list[str] | None = None, series: Sequence[Series] = ()) -> None:
+        self.predictor, self.manifest = predictor, predictor.manifest
+        if not self.manifest.channels:
+            values = np.concatenate([each.values for each in series])
+            described = describe_channels(predictor.card.names_for(channels, values.shape[1]), values)
+            self.manifest = self.manifest.model_copy(update={"channels": described})
+        self.names = channels or self.manifest.channel_names
+        self._columns = np.array(match_channels(self.manifest.channel_names, self.names))
         self._medians = self.manifest.scaler.center[self._columns]
 
     def impute(self, series: Sequence[Series], hidden: Sequence[Bools], options: Options) -> Imputed:
         """Hides those cells and asks for them."""
         shown = [each.hide(cells) for each, cells in zip(series, hidden, strict=True)]
         found = []
-        answers = self.predictor.answer(Query("impute", shown, self._channels, options)).series
+        answers = self.predictor.answer(Query("impute", shown, self.names, options)).series
         for whole, cells, answer in zip(series, hidden, answers, strict=True):
             if filled := answer.filled:
                 rows = np.where(filled.mask.any(axis=0), reach(measure_gaps(filled.mask).length), REACHES - 1)
                 baseline = interpolate(answer.series.values, self._medians)
                 channel = np.broadcast_to(self._columns, cells.shape)
                 every = (whole.values, filled.values, filled.lower, filled.upper, baseline, channel, rows)
+                cells = cells & ~np.isnan(filled.values)  # a general model does not guess a whole channel
                 found.append([field[cells] for field in (*every, filled.uncertainty)])
         return Imputed(*map(np.concatenate, zip(*found, strict=True)))
 
     def forecast(self, series: Sequence[Series], origins: Sequence[tuple[int, int]], options: Options) -> Forecasts:
         """Each origin is a series' index and the first step to forecast; all before it is history."""
-        window, period = self.manifest.window, (self.manifest.periods or (1,))[0]
+        window = self.manifest.window
+        periods = [
+            two_periods([each])[0] if self.manifest.general else self.manifest.periods or (1,) for each in series
+        ]
         histories = [series[index].cut(max(step - window, 0), step) for index, step in origins]
         missingness = [1 - each.mask.mean(axis=0) for each in series]
         found = []
         for (index, step), answer in zip(
-            origins, self._ask(Query("forecast", histories, self._channels, options)), strict=True
+            origins, self._ask(Query("forecast", histories, self.names, options)), strict=True
         ):
             if future := answer.future:
                 truth = series[index].values[step : step + len(future.values)]
-                value, existence = seasonal_forecast(answer.series.values, period, len(truth), self._medians)
+                value, existence = seasonal_forecast(answer.series.values, periods[index][0], len(truth), self._medians)
                 rows = reach(np.arange(1, len(truth) + 1))[:, None]
                 every = [truth, future.values, future.lower, future.upper, value, self._columns[None], rows]
                 every += [future.existence, existence, missingness[index][None]]
                 found.append([np.broadcast_to(field[: len(truth)], truth.shape).ravel() for field in every])
         if not found:
             raise InputError("no forecast can be scored: no origin has readings before it")
-        return Forecasts(*map(np.concatenate, zip(*found, strict=True)))
+        cells = Forecasts(*map(np.concatenate, zip(*found, strict=True)))
+        return select(cells, ~np.isnan(cells.value)) if self.manifest.general else cells
 
     def classify(self, series: Sequence[Series], options: Options) -> Labelled:
         """Asks about the windows that end on a labelled step."""
@@ -116,7 +130,7 @@ class Trials:
         ]
         ends = _spread(ends, max(len(series), _WINDOWS))
         windows = [each.cut(max(end - self.manifest.window, 0), end) for each, end, _ in ends]
-        answers = self._ask(Query("classify", windows, self._channels, options))
+        answers = self._ask(Query("classify", windows, self.names, options))
         found = [
             (label, each.classified.probabilities[0])
             for (*_, label), each in zip(ends, answers, strict=True)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from gapcast.inference.engine import Arrays
+from gapcast.inference.engine import Arrays, shape_of
 from gapcast.inference.manifest import Task
 
 
@@ -20,12 +21,12 @@ class Batch:
     def __len__(self) -> int:
         return len(self.inputs["values"])
 
-    @property
-    def kind(self) -> tuple[Task, int, int]:
+    @cached_property
+    def kind(self) -> object:
         """Batches of one kind can be joined."""
-        return self.task, self.passes, self.inputs["values"].shape[1]
+        return self.passes, shape_of(self.task, self.inputs)
 
-    @property
+    @cached_property
     def work(self) -> int:
         """Cells × passes, padding included."""
         return self.inputs["values"].size * (1 + self.passes)
@@ -50,6 +51,8 @@ def concatenate(parts: Sequence[Arrays]) -> Arrays:
 
 
 def join(batches: Sequence[Batch]) -> Batch:
+    if len(batches) == 1:
+        return batches[0]
     return Batch(batches[0].task, batches[0].passes, concatenate([batch.inputs for batch in batches]))
 
 

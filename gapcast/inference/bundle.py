@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -15,12 +16,16 @@ from pydantic import ValidationError
 from gapcast.errors import BundleError, InputError, UnknownModelError, explain, listing, quote
 from gapcast.inference.manifest import FORMAT, Manifest, Task
 
+GENERAL = "general"
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
 
 
 def graph_name(task: Task) -> str:
     return f"{task}.onnx"
+
+
+_OWN_FILES = [MANIFEST, WEIGHTS, *map(graph_name, get_args(Task))]
 
 
 @dataclass(frozen=True)
@@ -36,12 +41,12 @@ class Bundle:
     def read(cls, folder: Path) -> "Bundle":
         name = bundle_name(folder)
         try:
-            text = (folder / MANIFEST).read_bytes()
+            text = _read_inside(folder, MANIFEST)
             manifest = _parse_manifest(text)
-            contents = {file: (folder / file).read_bytes() for file in [WEIGHTS, *map(graph_name, manifest.tasks)]}
-        except (OSError, ValueError) as error:
+            contents = {file: _read_inside(folder, file) for file in [WEIGHTS, *map(graph_name, manifest.tasks)]}
+        except (OSError, ValueError, RecursionError) as error:
             raise BundleError(f"bundle {quote(name)} cannot be read: {error}") from None
-        for file, content in contents.items():
+        for file, content in {**contents, MANIFEST: _unsigned(text)}.items():
             if _digest(content) != manifest.files.get(file):
                 raise BundleError(f"bundle {quote(name)}: {file} is truncated or altered")
         return cls(name, manifest, contents, _digest(text)[:12])
@@ -51,11 +56,11 @@ class Bundle:
         folder = folder.resolve()
         hashes = {file: _digest(content) for file, content in sorted(self.files.items())}
         manifest = self.manifest.model_copy(update={"files": hashes})
+        hashes[MANIFEST] = _digest(_unsigned(manifest.model_dump_json().encode()))
         with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
             new, old = Path(scratch, "new"), Path(scratch, "old")
             if folder.exists():  # what users keep in a bundle's folder stays there
-                ours = [MANIFEST, WEIGHTS, *map(graph_name, get_args(Task))]
-                shutil.copytree(folder, new, True, lambda at, _: ours if Path(at) == folder else [])
+                shutil.copytree(folder, new, True, lambda at, _: _OWN_FILES if Path(at) == folder else [])
             new.mkdir(exist_ok=True)
             for file, content in {**self.files, MANIFEST: manifest.model_dump_json().encode()}.items():
                 (new / file).write_bytes(content)
@@ -99,16 +104,44 @@ def bundles_in(folder: Path) -> list[Path]:
     return sorted(child for child in folder.glob("[!.]*") if is_bundle(child))
 
 
-def find_bundle(model: str | Path) -> Path:
+def name_for_task(name: str, task: Task | None) -> str:
+    """`general` stands for the general model of the task."""
+    return f"{GENERAL}-{task}" if name == GENERAL and task else name
+
+
+def find_bundle(model: str | Path, task: Task | None = None) -> Path:
     """A bundle's path, or a shipped model's name."""
     if is_bundle(Path(model)):
         return Path(model)
     shipped = {folder.name: folder for folder in bundles_in(shipped_folder())}
-    if str(model) not in shipped:
+    if (name := name_for_task(str(model), task)) not in shipped:
         raise UnknownModelError(
             f"{quote(str(model), 200)} is neither a bundle's folder nor a shipped model ({listing(shipped)})"
         )
-    return shipped[str(model)]
+    return shipped[name]
+
+
+def stamp_of(folder: Path) -> object:
+    """Differs once the bundle's files have changed."""
+    found = []
+    for file in _OWN_FILES:
+        with suppress(OSError):
+            status = (folder / file).stat()
+            found.append((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return found
+
+
+def _read_inside(folder: Path, file: str) -> bytes:
+    path = (folder / file).resolve(strict=True)
+    if not (path.is_relative_to(folder.resolve()) and path.is_file()):
+        raise ValueError(f"{file} is not a file inside its folder")
+    return path.read_bytes()
+
+
+def _unsigned(text: bytes) -> bytes:
+    manifest = json.loads(text)
+    manifest.get("files", {}).pop(MANIFEST, None)
+    return json.dumps(manifest, sort_keys=True).encode()
 
 
 def _parse_manifest(text: bytes) -> Manifest:

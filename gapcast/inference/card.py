@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from gapcast.data.grid import Grid
 from gapcast.inference.bundle import Bundle
+from gapcast.inference.engine import Engine
 from gapcast.inference.manifest import Architecture, Score, Task
 
 
@@ -14,19 +15,21 @@ class Card(BaseModel):
     version: str
     architecture: Architecture
     tasks: list[Task]
-    channels: list[str]
+    channels: list[str] = Field(description="Empty for a general model, which takes any.")
     window: int
     horizon: int | None
+    default_horizon: int | None
     classes: list[str]
     freq: str | None
     grid: Grid | None
     table: dict[str, Any]
+    engine: str
     device: str
     scores: dict[str, Score]
     credit: str | None
 
     @classmethod
-    def of(cls, bundle: Bundle, device: str) -> "Card":
+    def of(cls, bundle: Bundle, engine: Engine) -> "Card":
         manifest = bundle.manifest
         return cls(
             name=bundle.name,
@@ -34,9 +37,15 @@ class Card(BaseModel):
             tasks=manifest.tasks,
             channels=manifest.channel_names,
             freq=manifest.grid.freq if manifest.grid else None,
-            device=device,
+            default_horizon=manifest.default_horizon,
+            engine=engine.name,
+            device=engine.device,
             **{name: value for name, value in manifest if name in cls.model_fields and name != "channels"},
         )
+
+    def names_for(self, given: list[str] | None, width: int) -> list[str]:
+        """The names of an input's columns: as given, or the model's channels, or else their positions."""
+        return given or self.channels or [str(position) for position in range(width)]
 
 
 class Limits(BaseModel):

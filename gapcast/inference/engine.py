@@ -1,25 +1,41 @@
-"""The engine runs a bundle's graphs on ONNX Runtime."""
+"""What runs a bundle's networks, and on which device."""
 
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
-from gapcast.errors import EngineError, InputError, quote
-from gapcast.inference.bundle import Bundle, graph_name
+from gapcast.errors import InputError, quote
 from gapcast.inference.manifest import Task
-
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, on import
-
-import onnxruntime
 
 Arrays = Mapping[str, NDArray[Any]]
 """A graph's inputs or outputs by name, each with one row a window."""
+EngineName = Literal["auto", "onnx", "torch"]
 
-_CUDA = "CUDAExecutionProvider"
+
+class Engine(Protocol):
+    name: str
+    device: str
+
+    def run(self, task: Task, inputs: Arrays) -> Arrays:
+        """Callable from several threads at once, which is how a CPU's cores are used."""
+
+
+def in_bucket(inputs: Arrays) -> Arrays:
+    """Repeats the last row up to a power of two. A GPU tunes its kernels for each shape, so it should meet few."""
+    count = len(inputs["values"])
+    rows = np.arange(1 << (count - 1).bit_length()).clip(max=count - 1)
+    return inputs if len(rows) == count else {name: array[rows] for name, array in inputs.items()}
+
+
+def shape_of(task: Task, inputs: Arrays) -> tuple[object, ...]:
+    """What decides which kernels run, the number of rows aside."""
+    periods = inputs["periods"][0].tolist() if "periods" in inputs else ()
+    return task, *(array.shape[1:] for array in inputs.values()), *periods
 
 
 def parse_device(device: str) -> int | None:
@@ -36,59 +52,3 @@ def usable_cores() -> int:
     limit = Path("/sys/fs/cgroup/cpu.max")
     quota, period = limit.read_text().split() if limit.exists() else ("max", "")
     return cores if quota == "max" else max(1, min(cores, int(quota) // int(period)))
-
-
-class Engine:
-    """Each call runs on the thread that makes it; cores are used by calling from several threads."""
-
-    def __init__(self, bundle: Bundle, device: str = "auto") -> None:
-        gpu = parse_device(device)
-        if gpu is not None and not _has_cuda_driver():
-            if device != "auto":
-                raise EngineError(f"--device {device}: no NVIDIA GPU is visible to this process")
-            gpu = None
-        graphs = {task: bundle.files[graph_name(task)] for task in bundle.manifest.tasks}
-        try:
-            self._sessions = {task: _open(graph, gpu) for task, graph in graphs.items()}
-        except EngineError:
-            if device != "auto" or gpu is None:
-                raise
-            gpu = None
-            self._sessions = {task: _open(graph, gpu) for task, graph in graphs.items()}
-        self.device = "cpu" if gpu is None else f"cuda:{gpu}"
-        self._outputs = {task: [out.name for out in each.get_outputs()] for task, each in self._sessions.items()}
-
-    def run(self, task: Task, inputs: Arrays) -> Arrays:
-        names = self._outputs[task]
-        try:
-            return dict(zip(names, self._sessions[task].run(names, inputs), strict=True))
-        except Exception as error:  # ONNX Runtime's errors share no base class
-            raise EngineError(f"the {task} graph failed on {self.device}: {str(error)[:300]}") from error
-
-
-def _has_cuda_driver() -> bool:
-    import ctypes
-
-    try:
-        driver = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
-    except OSError:
-        return False
-    return bool(driver.cuInit(0) == 0)
-
-
-def _open(graph: bytes, gpu: int | None) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 3
-    providers: list[Any] = ["CPUExecutionProvider"]
-    if gpu is not None:
-        onnxruntime.preload_dlls()
-        # TF32 keeps ten bits, too few for the same answer as on a CPU.
-        providers.insert(0, (_CUDA, {"device_id": gpu, "use_tf32": 0}))
-    try:
-        session = onnxruntime.InferenceSession(graph, options, providers, enable_fallback=False)
-    except Exception as error:
-        raise EngineError(f"the graph cannot be loaded: {str(error)[:300]}") from error
-    if gpu is not None and session.get_providers()[0] != _CUDA:
-        raise EngineError("ONNX Runtime cannot use CUDA; install gapcast with its [gpu] extra")
-    return session

@@ -11,6 +11,8 @@ FOLDS = 10
 
 def hidden_cells(mask: Bools, passes: int) -> Bools:
     """Window × (1 + passes) × step × channel. Ten passes hide each observed cell once; pass 0 hides none."""
+    if not passes:
+        return np.zeros((len(mask), 1, *mask.shape[1:]), bool)
     cells = mask.reshape(len(mask), -1)
     hidden = np.zeros((len(mask), 1 + passes, cells.shape[1]), bool)
     for first in range(0, passes, FOLDS):

@@ -1,74 +1,107 @@
-"""Imputation around the engine: from a series to windows, and from the graph's outputs to filled cells."""
+"""Imputation around the engine: from series to windows, and from the graph's outputs to filled cells."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from gapcast.data.arrays import Bools, Floats, Ints
-from gapcast.data.scaling import Scaler
 from gapcast.data.seasons import observed_mean
-from gapcast.data.series import Gaps, Series, measure_gaps
-from gapcast.data.windows import covering_starts, stitch
+from gapcast.data.series import Gaps, measure_gaps
+from gapcast.data.windows import covering_starts, cut_windows, stitch
 from gapcast.inference.batches import Batch
 from gapcast.inference.engine import Arrays
+from gapcast.inference.general import UNPROBED, Context, Probe
 from gapcast.inference.manifest import SHARES
 from gapcast.inference.query import Filled, Options
-from gapcast.inference.view import REACHES, View, reach
+from gapcast.inference.stack import Stack
+from gapcast.inference.view import REACHES, reach
 
 
 class Imputing:
-    """One series. It can be answered a stretch at a time, with the same numbers as all at once."""
+    """A stack can be answered a stretch at a time, in order, with the same numbers as all at once."""
 
-    def __init__(self, view: View, options: Options, series: Series, scaler: Scaler, seen: Bools) -> None:
-        self._view, self._options, self._values = view, options, series.values
-        self._scaler, self._seen = scaler, seen
-        self._floor = view.floor(series.values)
-        self._size = min(len(series), view.manifest.window)
-        self._starts = covering_starts(len(series), self._size)
-        self.has_long_gap = False
+    def __init__(self, stack: Stack, options: Options) -> None:
+        self._stack, self._view, self._options = stack, stack.view, options
+        manifest = stack.view.manifest
+        self._size = min(len(stack), manifest.window)
+        self._starts = covering_starts(len(stack), self._size)
+        self._factors = stack.view.impute_factors.take(stack.channel, axis=1)
+        if not manifest.general:
+            self._factors[:, ~stack.seen] = self._factors[REACHES - 1, ~stack.seen]
+        self._context = Context(stack) if manifest.general else None
+        is_zero_shot = not manifest.channels and manifest.calibration.is_fitted
+        self._probe = (
+            Probe(stack, self._context)
+            if self._context and is_zero_shot and len(stack) >= 2 * manifest.window
+            else None
+        )
+        if is_zero_shot and not self._probe:
+            self._factors *= UNPROBED
+        self.has_long_gap: Bools = np.zeros_like(stack.seen)
+        self.checked = self.covered = 0
+        """The readings that a pass hid, and those of them that its 90% interval held."""
 
-    def batch(self, steps: range) -> Batch:
-        return Batch("impute", self._view.passes, self._view.inputs(self._values, self._scaler, self._over(steps)))
+    def batches(self, steps: range) -> list[Batch]:
+        starts, length = self._over(steps), self._view.manifest.padded(self._size)
+        inputs = self._stack.inputs(cut_windows(self._stack.values, starts, self._size), length)
+        if self._context:
+            inputs = {**inputs, "context": self._context.rows(starts, self._size, length)}
+        batch = Batch("impute", self._view.passes, inputs)
+        return [batch, self._probe.batch] if self._probe and not steps.start else [batch]
 
-    def finish(self, steps: range, batch: Batch, outputs: Arrays) -> Filled:
-        view, scaler, starts = self._view, self._scaler, self._over(steps)
-        names = ["value", "scale", "uncertainty", *["surprise"] * self._options.anomalies]
-        fields = [view.take(outputs[name], self._size) for name in names]
-        if len(self._starts) > 1:
-            observed = view.take(batch.inputs["mask"], self._size)
-            fields[0] = self._bridge(fields[0], starts, ~observed.any(axis=1) & self._seen)
-            fields = stitch(fields, np.where(observed, 1, (fields[1] + 1e-6) ** -2), starts)
-        else:
-            fields = [field[0] for field in fields]
-        value, scale, uncertainty, *surprise = (field[steps.start - starts[0] :][: len(steps)] for field in fields)
+    def finish(self, steps: range, batch: Batch, outputs: Sequence[Arrays]) -> list[Filled]:
+        stack, view, scaler = self._stack, self._view, self._stack.scaler
+        if self._probe and not steps.start:
+            self._factors = self._factors * self._probe.factors(outputs[1])
+        value, scale, uncertainty, *surprise = self._stitched(steps, batch, outputs[0])
 
-        readings = self._values[steps.start : steps.stop]
+        readings = stack.values[steps.start : steps.stop]
         mask, gaps = ~np.isnan(readings), self._gaps(steps)
-        rows = np.where(self._seen, reach(gaps.length), REACHES - 1)
-        half = np.take_along_axis(view.impute_factors, rows, 0) * (scale + view.map_weight * uncertainty)
-        if (long := gaps.length > view.manifest.window).any():
-            self.has_long_gap |= bool(long[:, self._seen].any())
-            half = np.maximum(half, long * np.minimum(4 * gaps.depth / self._size, 1) * view.whole_spread)
+        columns = len(stack.channel)
+        half = self._factors.take(reach(gaps.length) * columns + np.arange(columns))
+        half *= scale + view.map_weight * uncertainty
+        if len(stack) > self._size and (long := gaps.length > self._size).any():
+            self.has_long_gap |= long.any(axis=0) & stack.seen
+            half = np.maximum(half, long * np.minimum(4 * gaps.depth / self._size, 1) * stack.whole_spread)
 
-        estimates = scaler.tidy(scaler.unscale(np.stack([value, value - half, value + half])))
-        values, lower, upper = cells = np.where(mask, readings, np.maximum(estimates, self._floor))
+        cells = scaler.unscale(np.array([value, value - half, value + half]))
+        cells = np.where(mask, readings, np.maximum(scaler.tidy(cells), stack.floor))
         uncertainty = scaler.tidy(uncertainty * scaler.spread)
         if self._options.max_gap is not None:
             too_long = gaps.length > self._options.max_gap
             cells[:, too_long] = uncertainty[too_long] = np.nan
-        anomaly = np.where(mask, self._rank(surprise[0]), np.nan) if surprise else None
-        return Filled(values, mask, uncertainty, lower, upper, anomaly)
+        if view.manifest.general:  # which knows nothing of a channel but its readings
+            cells[..., ~stack.seen] = uncertainty[:, ~stack.seen] = np.nan
+        anomaly = [np.where(mask, self._rank(each), np.nan) for each in surprise]
+        return list(map(Filled, *map(stack.apart, (cells[0], mask, uncertainty, cells[1], cells[2], *anomaly))))
+
+    def _stitched(self, steps: range, batch: Batch, outputs: Arrays) -> list[Floats]:
+        """The value, its error scale, its uncertainty and on request its surprise, each as step × column."""
+        names = ["value", "scale", "uncertainty", *["surprise"] * self._options.anomalies]
+        fields = [self._stack.take(outputs[name], self._size) for name in names]
+        if self._view.passes:
+            surprise = self._stack.take(outputs["surprise"], self._size)
+            checked = int(np.count_nonzero(surprise))
+            self.checked += checked
+            self.covered += checked - int(np.count_nonzero(surprise > self._view.usual_surprise[self._stack.channel]))
+        if len(self._starts) == 1:
+            return [field[0] for field in fields]
+        starts, observed = self._over(steps), self._stack.take(batch.inputs["mask"], self._size)
+        fields[0] = self._bridge(fields[0], starts, ~observed.any(axis=1) & self._stack.seen)
+        fields = stitch(fields, np.where(observed, 1, (fields[1] + 1e-6) ** -2), starts)
+        return [field[steps.start - starts[0] :][: len(steps)] for field in fields]
 
     def _over(self, steps: range) -> Ints:
         """The windows that reach into those steps."""
-        first, stop = np.searchsorted(self._starts, [steps.start - self._size + 1, steps.stop])
+        first, stop = self._starts.searchsorted([steps.start - self._size + 1, steps.stop])
         return self._starts[first:stop]
 
     def _gaps(self, steps: range) -> Gaps:
         """Exact up to the longest length that changes an answer."""
         margin = 1 + max(self._size, self._options.max_gap or 0, 2**REACHES)
         start = max(steps.start - margin, 0)
-        gaps = measure_gaps(~np.isnan(self._values[start : steps.stop + margin]))
+        gaps = measure_gaps(~np.isnan(self._stack.values[start : steps.stop + margin]))
         inner = slice(steps.start - start, steps.stop - start)
         return Gaps(gaps.length[inner], gaps.depth[inner])
 
@@ -81,17 +114,19 @@ class Imputing:
 
     @cached_property
     def _levels(self) -> Floats:
-        means = np.array([observed_mean(self._values[start : start + self._size]) for start in self._starts])
-        for column in np.flatnonzero(self._seen):
+        values = self._stack.values
+        means = np.array([observed_mean(values[start : start + self._size]) for start in self._starts])
+        for column in np.flatnonzero(self._stack.seen):
             known = ~np.isnan(means[:, column])
             means[:, column] = np.interp(self._starts, self._starts[known], means[known, column])
-        return self._scaler.scale(means)
+        return self._stack.scaler.scale(means)
 
     def _rank(self, surprise: Floats) -> Floats:
         normal = self._view.manifest.calibration.surprises
         if not normal:
             return surprise
-        ranks = [
-            np.interp(each, normal[column], SHARES) for each, column in zip(surprise.T, self._view.columns, strict=True)
-        ]
-        return np.round(np.stack(ranks, axis=1), 4)
+        ranks = np.empty(surprise.shape)
+        for channel, column in enumerate(self._view.columns):
+            own = slice(channel, None, self._stack.width)
+            ranks[:, own] = np.interp(surprise[:, own], normal[column], SHARES)
+        return np.round(ranks, 4)

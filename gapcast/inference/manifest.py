@@ -1,6 +1,6 @@
 """`manifest.json`: all that a bundle says about itself."""
 
-from functools import cached_property
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -8,9 +8,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from gapcast.data.arrays import Floats, Ints
 from gapcast.data.grid import Grid
-from gapcast.data.scaling import Scaler
+from gapcast.data.scaling import Scaler, extremes, stops_at_zero
+from gapcast.data.seasons import observed_mean
 
 FORMAT = 1
+_GENERAL_HORIZON = 24
 Task = Literal["impute", "classify", "forecast"]
 Architecture = Literal["uasa", "timeflies"]
 
@@ -38,8 +40,18 @@ class Channel(Record):
     spread: float = Field(gt=0)
     deviation: float = Field(ge=0)
     """The standard deviation in training."""
+    lowest: float
+    highest: float
     readings: int
     non_negative: bool = False
+
+
+def describe_channels(names: Sequence[str], values: Floats) -> list[Channel]:
+    scaler, readings = Scaler.fit(values), np.count_nonzero(~np.isnan(values), axis=0)
+    deviations = np.where(readings, np.sqrt(observed_mean((values - observed_mean(values)) ** 2)), 1)
+    ends = np.nan_to_num(extremes(values))
+    columns = zip(names, scaler.center, scaler.spread, deviations, *ends, readings, stops_at_zero(values), strict=True)
+    return [Channel(**dict(zip(Channel.model_fields, column, strict=True))) for column in columns]
 
 
 class Bands(Record):
@@ -77,6 +89,10 @@ class Calibration(Record):
     classes: Logistic = Logistic()
     existence: Logistic = Logistic()
 
+    @property
+    def is_fitted(self) -> bool:
+        return bool(self.impute or self.forecast)
+
 
 class Score(Record):
     model: float
@@ -94,7 +110,10 @@ class Manifest(Record):
     """The graphs take lengths that are multiples of this."""
     horizon: int | None = None
     periods: tuple[int, ...] = ()
+    general: bool = False
+    """Whether the network takes one channel at a time, with the scale and the periods of its own series."""
     channels: list[Channel]
+    """None at all for a model that takes any."""
     classes: list[str] = []
     grid: Grid | None = None
     table: dict[str, Any] = {}
@@ -103,21 +122,33 @@ class Manifest(Record):
     scores: dict[str, Score] = {}
     credit: str | None = None
     files: dict[str, str] = {}
-    """Each file's SHA-256."""
+    """Each file's SHA-256. The manifest's own is that of its JSON, with keys sorted and without this entry."""
 
     @property
     def tasks(self) -> list[Task]:
         also_imputes = self.architecture == "uasa" and self.task != "impute"
         return [self.task, "impute"] if also_imputes else [self.task]
 
-    @cached_property
+    @property
+    def graph_channels(self) -> int:
+        return 1 if self.general else len(self.channels)
+
+    @property
+    def default_horizon(self) -> int | None:
+        return self.horizon if self.channels or not self.horizon else min(self.horizon, _GENERAL_HORIZON)
+
+    @property
     def channel_names(self) -> list[str]:
         return [channel.name for channel in self.channels]
 
-    @cached_property
+    @property
     def scaler(self) -> Scaler:
         return Scaler(*np.array([(channel.center, channel.spread) for channel in self.channels]).T)
 
     def padded(self, length: int) -> int:
         """The length at which a window of a series this long is run."""
         return -(-min(length, self.window) // self.span) * self.span
+
+    def run_length(self, task: Task, length: int) -> int:
+        """A forecaster's graph takes the whole window, unless it is a general one."""
+        return self.padded(self.window if task == "forecast" and not self.general else length)

@@ -1,7 +1,12 @@
 #!/bin/sh
-# Rebuilds the shipped bundles from the folder of public data in $1; docs/accuracy.md says where it comes from.
+# Rebuilds the shipped bundles. The general ones need no data. The others need the folder of public data in $1;
+# docs/accuracy.md says where it comes from.
 set -eu
 here=$(dirname "$0")
+
+python -m gapcast.training.pretraining impute "$here/general-impute" 9000
+python -m gapcast.training.pretraining forecast "$here/general-forecast" 18000
+[ -n "${1:-}" ] || exit 0
 
 gapcast train classify "$1/gait.csv" --id window --time step --label mode \
     --config "$here/gait.toml" --out "$here/gait" --overwrite

@@ -2,9 +2,8 @@ import asyncio
 import threading
 
 import numpy as np
-import pytest
 
-from gapcast.errors import BusyError, EngineError
+from gapcast.errors import EngineError
 from gapcast.inference.batches import Batch
 from gapcast.service.batcher import Batcher
 
@@ -12,7 +11,7 @@ from gapcast.service.batcher import Batcher
 class Doubler:
     """Holds its first call until released, so that requests queue behind it."""
 
-    call_work = 4
+    name, call_work = "doubler", 4
 
     def __init__(self):
         self.calls, self.entered, self.release = [], threading.Event(), threading.Event()
@@ -26,12 +25,12 @@ class Doubler:
         return {"value": 2 * batch.inputs["values"]}
 
 
-def queued(*requests, capacity=100, cancel=()):
+def queued(*requests, cancel=()):
     """Each request's doubled values or its error, and the engine's calls."""
-    runner, batcher = Doubler(), Batcher(1, capacity)
+    runner, batcher = Doubler(), Batcher(1)
 
     async def ask(numbers):
-        (outputs,) = await batcher.run(runner, [Batch("impute", 0, {"values": np.reshape(numbers, (-1, 1, 1))})])
+        (outputs,), _ = await batcher.run(runner, [Batch("impute", 0, {"values": np.reshape(numbers, (-1, 1, 1))})])
         return outputs["value"].ravel().tolist()
 
     async def main():
@@ -63,13 +62,6 @@ def test_an_engine_error_fails_only_the_request_that_caused_it():
     answers, _ = queued([1], [2], [-1], [3])
     assert isinstance(answers.pop(2), EngineError)
     assert answers == [[2], [4], [6]]
-
-
-def test_work_past_the_capacity_is_refused():
-    answers, _ = queued([1, 2], [3, 4], [5], capacity=3)
-    with pytest.raises(BusyError):
-        raise answers.pop(1)
-    assert answers == [[2, 4], [10]]
 
 
 def test_a_cancelled_request_is_not_run():

@@ -11,12 +11,6 @@ ROOT = Path(__file__).parents[2]
 WALK = {"series": [{"values": [[0.1, 0.2]] * 4}]}
 
 
-@pytest.fixture(scope="module")
-def shipped():
-    with running() as client:
-        yield client
-
-
 def test_openapi_yaml_is_current(shipped):
     assert yaml.safe_load((ROOT / "openapi.yaml").read_text()) == shipped.get("/openapi.json").json(), (
         "run `make openapi`"
@@ -32,7 +26,7 @@ def test_each_openapi_example_is_answered(shipped, path):
 
 
 def test_each_curl_in_the_readme_is_answered(shipped):
-    imputed, classified, forecast = (answer["series"][0] for answer in readme_requests(shipped))
+    imputed, forecast, classified = (answer["series"][0] for answer in readme_requests(shipped))
     assert None not in imputed["values"]
     assert classified["label"] in classified["probabilities"]
     assert len(forecast["existence"]) == 4

@@ -23,4 +23,5 @@ def test_an_installed_gapcast_serves_the_readmes_requests_without_torch(source, 
     subprocess.run([*pip, "install", "--constraint", ROOT / "constraints.txt", target], check=True)
     assert not list(tmp_path.glob("env/lib/*/site-packages/torch"))
     with running(command=[tmp_path / "env/bin/gapcast"]) as http:
-        assert [answer["model"] for answer in readme_requests(http)] == ["gait", "gait", "parking"]
+        assert [answer["model"] for answer in readme_requests(http)] == ["general-impute", "general-forecast", "gait"]
+        assert [http.get(path).status_code for path in ("/", "/static/page.js", "/static/plotly.min.js")] == [200] * 3

@@ -10,7 +10,7 @@ from typing import IO
 import charset_normalizer
 import polars as pl
 
-from gapcast.data.tables.sheet import UNNAMED, Sheet
+from gapcast.data.tables.sheet import UNNAMED, Sheet, check_size
 from gapcast.errors import InputError, UnreadableError, counted, quote
 
 _SAMPLE_LINES = 200
@@ -19,7 +19,7 @@ _DATUM = re.compile(r"[-+]?[\d.,]*\d|\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}.*")
 _NUMBER = r"^[-+]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?$"
 
 
-def read_csv(content: bytes) -> Sheet:
+def read_csv(content: bytes, most_cells: int | None = None) -> Sheet:
     """Every cell as text: what it means is decided by its column's role."""
     decoded = charset_normalizer.from_bytes(
         content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, preemptive_behaviour=False
@@ -40,6 +40,8 @@ def read_csv(content: bytes) -> Sheet:
         # One column more than any sampled row has, so that a longer row shows instead of being cut.
         width = 1 + max(len(header), *map(len, rows[top:]))
         body = text[head.tell() :].rstrip("\n")
+        if most_cells:  # a blank line is as wide as any other, once read
+            check_size(body.count("\n") * (width - 1), most_cells, "cells")
         frame = _cells(body, separator, width)
     except csv.Error as error:
         raise UnreadableError(f"the table is not CSV: {error}") from None

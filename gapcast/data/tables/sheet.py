@@ -7,7 +7,7 @@ import polars as pl
 
 from gapcast.data.arrays import Ints
 from gapcast.data.names import Names
-from gapcast.errors import InputError, listing, quote
+from gapcast.errors import InputError, TooLargeError, listing, quote
 
 UNNAMED = "unnamed_{}"
 """The name of a column whose header is empty, by its position."""
@@ -40,6 +40,11 @@ class Sheet:
             number = self.first_row + (row if self.kept is None else self.kept[row])
             found = "nothing" if column[row] is None else quote(column[row])
             raise InputError(f"row {number}, column {quote(column.name)}: {problem(found)}", code)
+
+
+def check_size(found: int, limit: int, unit: str) -> None:
+    if found > limit:
+        raise TooLargeError(f"the table expands to {found:,} {unit}, and the limit is {limit:,}", "too_many_cells")
 
 
 def as_text(column: pl.Series) -> pl.Series:

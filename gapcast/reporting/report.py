@@ -1,0 +1,108 @@
+"""One HTML file that answers: can I trust this model on my data?"""
+
+from collections.abc import Iterator, Sequence
+from html import escape
+from importlib.resources import files
+
+import numpy as np
+from plotly import graph_objects as go
+from plotly.offline import get_plotlyjs
+
+from gapcast.data.series import Series
+from gapcast.evaluation.evaluate import Evaluation
+from gapcast.evaluation.hiding import hide_evenly
+from gapcast.evaluation.trials import Trials, rolling_origins
+from gapcast.inference.manifest import Score
+from gapcast.inference.query import Options, Query
+from gapcast.reporting import charts
+from gapcast.reporting.answers import plot_answer
+from gapcast.reporting.verdict import judge
+
+_EXAMPLES = 2
+_EXAMPLE_CHANNELS = 2
+_EXAMPLE_STEPS = 240
+
+
+def render_report(
+    evaluation: Evaluation,
+    trials: Trials,
+    series: Sequence[Series],
+    firsts: Sequence[int],
+    options: Options,
+    notes: list[str],
+) -> str:
+    findings = judge(evaluation)
+    failed = sum(not each.passed for each in findings)
+    headline = f"Passes all {len(findings)} checks" if not failed else f"Fails {failed} of {len(findings)} checks"
+    body = [
+        f"<header><h1>Can I trust {escape(evaluation.model)} on this data?</h1>",
+        f"<p>To {evaluation.task}; version {evaluation.version}; {len(series):,} series.",
+        "The figures hold only if the model was not trained on this data.</p></header>",
+        f'<section id="verdict" class="{"fail" if failed else "pass"}"><h2>{headline}</h2><ul>',
+        *(f'<li class="{"pass" if each.passed else "fail"}">{escape(each.text)}</li>' for each in findings),
+        "</ul></section>",
+        *_section("Scores", [_table(*each, evaluation.baseline) for each in evaluation.scores.items()]),
+        *_section("Where the gaps are", [charts.plot_gaps(series, trials.names)], "wide"),
+        *_section("Examples", list(_examples(trials, series, firsts, options)), "wide"),
+    ]
+    if coverage := evaluation.coverage:
+        errors = [charts.plot_errors(*each, evaluation.baseline) for each in coverage.groups.items()]
+        body += _section("Where it errs, in standard deviations", errors)
+        body += _section(
+            f"Do {coverage.level:.0%} intervals cover?",
+            [charts.plot_coverage(each, coverage) for each in coverage.groups],
+        )
+    figures = [charts.plot_reliability(evaluation.reliability)] if evaluation.reliability else []
+    figures += [charts.plot_confusion(evaluation.confusion, trials.manifest.classes)] if evaluation.confusion else []
+    body += _section("Can its probabilities be believed?", figures)
+    body += _section("What was done to the input", [f"<p>{escape(note)}</p>" for note in notes], "wide")
+    style = (files(__package__) / "report.css").read_text("utf-8")
+    head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+    head += f'<link rel="icon" href="data:,"><title>{escape(evaluation.model)}: gapcast report</title>'
+    page = f'<!doctype html><html lang="en"><head>{head}<style>{style}</style><script>{get_plotlyjs()}</script></head>'
+    return "\n".join([page, "<body>", *body, "</body></html>\n"])
+
+
+def _section(title: str, items: Sequence[str | go.Figure], kind: str = "") -> list[str]:
+    shown = [
+        each
+        if isinstance(each, str)
+        else each.to_html(full_html=False, include_plotlyjs=False, config={"displayModeBar": False})
+        for each in items
+    ]
+    return [f'<section><h2>{title}</h2><div class="grid {kind}">', *shown, "</div></section>"] if items else []
+
+
+def _table(question: str, scores: dict[str, Score], baseline: str) -> str:
+    rows = (f"<tr><td>{name}<td>{each.model:.4f}<td>{each.baseline:.4f}" for name, each in scores.items())
+    return f"<table><tr><th>{question}<th>model<th>{baseline}{''.join(rows)}</table>"
+
+
+def _examples(trials: Trials, series: Sequence[Series], firsts: Sequence[int], options: Options) -> Iterator[go.Figure]:
+    """Evenly spaced, not chosen, on the channels that have the most readings."""
+    manifest, rng = trials.manifest, np.random.default_rng(0)
+    horizon = options.horizon or trials.predictor.card.default_horizon or 0
+    usable = []
+    for index, step in rolling_origins(series, firsts, horizon, 60):
+        start = (
+            max(step - manifest.window, 0)
+            if horizon
+            else max(min(step, len(series[index]) - _EXAMPLE_STEPS), firsts[index])
+        )
+        whole = series[index].cut(start, step + horizon if horizon else start + _EXAMPLE_STEPS)
+        shown = whole.cut(0, step - start) if horizon else whole
+        if manifest.task == "impute":
+            shown = shown.hide(hide_evenly(shown.mask, 0.25, int(np.clip(len(shown) // 8, 1, 12)), rng))
+        truth = whole.values.copy()
+        truth[: len(shown)][shown.mask] = np.nan
+        if shown.mask.any():
+            usable.append((shown, truth))
+    for shown, truth in usable[len(usable) // 4 :: len(usable) // _EXAMPLES + 1]:
+        wanted = options.model_copy(update={"imputation": manifest.task == "classify"})
+        answer = trials.predictor.answer(Query(manifest.task, [shown], trials.names, wanted))
+        fullest = np.argsort(
+            -shown.mask.sum(axis=0) * (np.fmax.reduce(shown.values) > np.fmin.reduce(shown.values)), kind="stable"
+        )
+        prefix = "" if shown.id is None else f"{shown.id}: "
+        channels = {int(each): prefix + trials.names[each] for each in fullest[:_EXAMPLE_CHANNELS]}
+        yield plot_answer(answer.series, channels, manifest.classes, truth)

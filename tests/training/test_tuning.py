@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+import gapcast
+from gapcast.errors import InputError
+from tests import generated
+
+BRIEF = {"config": {"fit": {"steps": 30}}, "quiet": True}
+
+
+@pytest.mark.parametrize(
+    ("task", "data", "options"),
+    [("impute", generated.weather(720), {}), ("forecast", generated.shops(30), {"id": "shop"})],
+)
+def test_a_few_steps_from_the_general_model_beat_the_baseline_on_the_datas_own_channels(task, data, options, tmp_path):
+    card = gapcast.train(task, data, out=tmp_path / "tuned", start="general", **BRIEF, **options).card
+    assert (card.channels[0], card.freq) == (data.columns[1 + len(options)], "1h")
+    assert card.scores["mae"].model < 0.85 * card.scores["mae"].baseline
+
+
+def test_when_tuning_only_does_harm_then_the_weights_that_it_began_with_are_kept(bundles, weather, tmp_path):
+    data, ruinous = (
+        generated.weather(600, seed=3).select("time", "volts", "rain", "load", "temp"),
+        {"steps": 30, "learning_rate": 50},
+    )
+    tuned = gapcast.train(
+        "impute", data, out=tmp_path / "tuned", start=bundles / "weather", config={"fit": ruinous}, quiet=True
+    )
+    np.testing.assert_allclose(tuned.impute(data).values["load"], weather.impute(data).values["load"], rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("task", "options", "message"),
+    [("forecast", {}, "it was trained to impute"), ("impute", {"window": 20}, "expected --window 48, found 20")],
+)
+def test_what_does_not_fit_the_starting_model_is_refused(bundles, tmp_path, task, options, message):
+    with pytest.raises(InputError, match=message):
+        gapcast.train(task, generated.weather(300), out=tmp_path / "tuned", start=bundles / "weather", **options)

@@ -1,0 +1,56 @@
+"""Fine-tuning: what a new model keeps of the bundle that it starts from."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gapcast.data.dataset import Dataset
+from gapcast.errors import InputError, listing, quote
+from gapcast.inference.bundle import Bundle
+from gapcast.inference.manifest import Calibration, Manifest, Task, describe_channels
+from gapcast.inference.view import match_channels
+from gapcast.training.design import choose_horizon
+from gapcast.training.settings import Settings
+from gapcast.training.split import Split, split
+
+
+def continued(
+    start: Bundle, task: Task, dataset: Dataset, settings: Settings, rng: np.random.Generator
+) -> tuple[Manifest, Split]:
+    """A general network takes on the data's channels, grid and horizon. Any other has its own already."""
+    old, place = start.manifest, f"--from {quote(start.name)}"
+    if old.task != task:
+        raise InputError(f"{place}: it was trained to {old.task}, and the task is {task}", "wrong_task")
+    if settings.config.model or settings.model not in (None, old.architecture):
+        raise InputError(f"{place}: it brings its own network; leave out --model and the config's [model]")
+    horizon = settings.horizon or (choose_horizon(dataset, task, settings) if old.general else old.horizon or 0)
+    window = settings.window or old.window
+    is_free = old.general and task == "forecast"
+    for name, asked, own in (("horizon", horizon, old.horizon or 0), ("window", window, old.window)):
+        if asked > own or (asked < own and not is_free):
+            raise InputError(f"{place}: expected --{name} {'up to ' * is_free}{own}, found {asked}")
+    if not old.general:
+        dataset = _in_its_terms(dataset, old, place)
+    parts = split(dataset, task, horizon, rng)
+    channels = describe_channels(dataset.channels, np.concatenate([each.values for each in parts.train.series]))
+    if not old.general:  # the weights were fitted to the old scale
+        channels = [
+            new.model_copy(
+                update={"center": each.center, "spread": each.spread, "readings": new.readings + each.readings}
+            )
+            for new, each in zip(channels, old.channels, strict=True)
+        ]
+    update = {"channels": channels, "window": window, "horizon": horizon or None, "calibration": Calibration()}
+    return old.model_copy(update={**update, "grid": dataset.grid or old.grid}), parts
+
+
+def _in_its_terms(dataset: Dataset, old: Manifest, place: str) -> Dataset:
+    """With the model's channels in the model's order."""
+    if dataset.classes != old.classes:
+        raise InputError(f"{place}: expected the classes {listing(old.classes)}, found {listing(dataset.classes)}")
+    columns, series = match_channels(old.channel_names, dataset.channels, f"{place}: channels"), []
+    for each in dataset.series:
+        values = np.full((len(each), len(old.channels)), np.nan)
+        values[:, columns] = each.values
+        series.append(replace(each, values=values))
+    return replace(dataset, series=series, channels=old.channel_names)
