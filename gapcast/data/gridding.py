@@ -85,10 +85,12 @@ def build_series(
     ids: Sequence[str | int | None],
     column: Callable[[int], Floats],
     channels: int,
+    static: int = 0,
 ) -> tuple[list[Series], list[str]]:
     """Returns the series, and notes on what the grid did to their readings.
 
-    `column(c)` gives channel `c` of all series end to end. Taking one at a time keeps memory to one copy.
+    `column(c)` gives channel `c` of all series end to end. Taking one at a time keeps memory to one copy. The last
+    `static` channels repeat one value on every row, so averaging them is not worth a note.
     """
     bounds = np.cumsum([0, *(each.length for each in placements)])
     steps = np.concatenate([each.steps + start for each, start in zip(placements, bounds, strict=False)])
@@ -100,7 +102,7 @@ def build_series(
         if shared:
             seen = ~np.isnan(readings)
             counts = np.bincount(steps[seen], minlength=len(values))
-            averaged += int(counts[counts > 1].sum())
+            averaged += int(counts[counts > 1].sum()) * (channel < channels - static)
             values[:, channel] = np.bincount(steps[seen], readings[seen], len(values)) / np.where(
                 counts, counts, np.nan
             )

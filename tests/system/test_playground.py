@@ -57,7 +57,8 @@ def test_dragging_or_typing_hides_a_stretch_and_shows_the_truth_beside_the_fill(
     page.press("#restore", "Enter")
     assert "hidden" not in settled(page)
     page.focus("#from")
-    page.keyboard.type("10\t49\n")
+    for key in ("1", "0", "Tab", "4", "9", "Enter"):
+        page.keyboard.press(key)
     status = settled(page)
     assert f"Of {drawn(page)['hidden truth']} hidden readings" in status
 

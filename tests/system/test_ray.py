@@ -10,7 +10,7 @@ import yaml
 import gapcast
 from tests.serving import eventually, free_port, under_load
 
-pytestmark = pytest.mark.system
+pytestmark = [pytest.mark.system, pytest.mark.filterwarnings("ignore::DeprecationWarning:ray")]
 READINGS = np.where(np.arange(200) % 7, np.sin(np.arange(200) / 5), np.nan)
 
 

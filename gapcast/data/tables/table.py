@@ -86,6 +86,7 @@ def read_table(
         ids,
         lambda channel: records.frame[records.channels[channel]].to_numpy()[order],
         len(records.channels),
+        len(records.static),
     )
     if static := len(records.static):
         for each in series:
