@@ -13,7 +13,7 @@ TABLES = {
     "impute-icu-brief": (imputation.icu_brief, 1),
     "impute-beijing": (imputation.beijing, 8),
     "impute-etth1": (imputation.etth1, 3),
-    "classify-mortality": (classification.mortality, 2.5),
+    "classify-mortality": (classification.mortality, 1.5),
     "classify-gait": (classification.gait, 1),
     "classify-falls": (classification.falls, 0.4),
     "forecast-parking": (forecasting.parking, 2),

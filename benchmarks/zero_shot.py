@@ -65,7 +65,8 @@ def fine_tuning(bench: Bench) -> None:
         month = [series.cut(0, datasets.MONTH)]
         for task in ("impute", "forecast"):
             start = Bundle.read(find_bundle("general", task))
-            models = [_general(task, month), *(bench.train(task, dataset, month, each) for each in (None, start))]
+            new = bench.train(task, dataset, month, model=start.manifest.architecture)
+            models = [_general(task, month), new, bench.train(task, dataset, month, start)]
             found = []
             for trials in models:
                 trials.manifest = trials.manifest.model_copy(update={"channels": models[0].manifest.channels})

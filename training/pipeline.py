@@ -28,7 +28,7 @@ from gapcast.training.sampling import Sampler
 from gapcast.training.settings import Settings, process_rank
 from gapcast.training.split import Split, split
 from gapcast.training.team import agreed, joined
-from gapcast.training.tuning import continued
+from gapcast.training.tuning import continued, default_start
 
 Report = Callable[[float, str], None]
 
@@ -45,7 +45,7 @@ def train_bundle(
     if task == "classify" and len(dataset.classes) < 2:
         raise InputError(f"a classifier needs a --label with two classes or more, found {len(dataset.classes)}")
     rng = np.random.default_rng(settings.seed)
-    if start:
+    if start := start or default_start(task, dataset, settings):
         manifest, parts = continued(start, task, dataset, settings, rng)
     else:
         horizon = choose_horizon(dataset, task, settings)
@@ -68,7 +68,18 @@ def train_bundle(
         each if non_negative is None else each.model_copy(update={"non_negative": each.name in non_negative})
         for each in manifest.channels
     ]
-    credit = " ".join(filter(None, [settings.config.credit, start.manifest.credit if start else None])) or None
+    credit = (
+        " ".join(
+            filter(
+                None,
+                [
+                    settings.config.credit,
+                    f"Started from {start.name}. {start.manifest.credit or ''}".strip() if start else None,
+                ],
+            )
+        )
+        or None
+    )
     return finish_bundle(network, manifest.model_copy(update={"channels": channels, "credit": credit}), parts, rng)
 
 

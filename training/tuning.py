@@ -6,12 +6,24 @@ import numpy as np
 
 from gapcast.data.dataset import Dataset
 from gapcast.errors import InputError, listing, quote
-from gapcast.inference.bundle import Bundle
+from gapcast.inference.bundle import GENERAL, Bundle, name_for_task, shipped_folder
 from gapcast.inference.manifest import Calibration, Manifest, Task, describe_channels
 from gapcast.inference.view import match_channels
 from gapcast.training.design import choose_horizon
 from gapcast.training.settings import Settings
 from gapcast.training.split import Split, split
+
+_FEW_READINGS = 10_000
+
+
+def default_start(task: Task, dataset: Dataset, settings: Settings) -> Bundle | None:
+    """The general imputer, for a few long series, unless a network was asked for. It beats a new one on so little."""
+    if task != "impute" or settings.window or settings.model or settings.config.model:
+        return None
+    if sum(int(each.mask.sum()) for each in dataset.series) > _FEW_READINGS:
+        return None
+    general = Bundle.read(shipped_folder() / name_for_task(GENERAL, task))
+    return general if np.median([len(each) for each in dataset.series]) >= 2 * general.manifest.window else None
 
 
 def continued(

@@ -23,7 +23,7 @@ _SEASONAL_PEERS = 3
 _CYCLES = (1, 4, 32)  # on either side, in each seasonal donor
 _RUN = 13
 _FEWEST_READINGS = 8
-_CHANNELS_AT_ONCE = 16
+_CELLS_AT_ONCE = 20_000
 
 
 def block_bounds(length: int) -> Ints:
@@ -32,8 +32,12 @@ def block_bounds(length: int) -> Ints:
     return np.arange(blocks + 1) * length // blocks
 
 
-def fit_context(values: Floats, periods: Sequence[int]) -> Floats:
-    """Steps × channels × `CONTEXT`, from scaled values with NaN in the gaps."""
+def fit_context(values: Floats, periods: Sequence[int], width: int | None = None) -> Floats:
+    """Steps × channels × `CONTEXT`, from scaled values with NaN in the gaps.
+
+    With a `width`, each that many channels are a series of their own.
+    """
+    width = width or values.shape[1]
     mask = np.ascontiguousarray(~np.isnan(values.T))
     steps = np.arange(len(values))
     known = np.where(mask, values.T, np.float32(0))
@@ -44,7 +48,7 @@ def fit_context(values: Floats, periods: Sequence[int]) -> Floats:
     line = _line(known[..., None], previous, following)[..., 0]
     context[-1] = (((np.abs(known - line) * mask).sum(1) + 1e-4) / np.maximum(mask.sum(1), 1) + 1e-5)[:, None]
     periods = [period for period in periods if 2 <= period <= len(values) / 2]
-    if not periods and len(known) == 1:
+    if not periods and width == 1:
         return context.transpose(2, 1, 0)
 
     levels = np.where(mask, known, line)
@@ -53,13 +57,14 @@ def fit_context(values: Floats, periods: Sequence[int]) -> Floats:
     trust = ((previous >= 0) & (after < len(steps))) / np.square(after - previous, dtype=np.float32)
     seasons = [_other_cycles(changes, trust, period) for period in periods]
     profiles = np.concatenate([np.zeros((*changes.shape, 0), np.float32), *seasons], axis=2)
-    peers, edges = _peers(changes), steps // _RUN * _RUN
+    peers, edges = _peers(changes, width), steps // _RUN * _RUN
     anchors = [(previous[:, edges], following[:, np.minimum(edges + _RUN - 1, steps[-1])]), (previous, following)]
     if seasons:
         context[2] = seasons[0][..., -1]
     able = np.flatnonzero(mask.sum(1) >= _FEWEST_READINGS)
-    for start in range(0, len(able), _CHANNELS_AT_ONCE):
-        some = able[start : start + _CHANNELS_AT_ONCE]
+    at_once = 1 + _CELLS_AT_ONCE // len(steps)
+    for start in range(0, len(able), at_once):
+        some = able[start : start + at_once]
         donors = [changes[peers[some]].transpose(0, 2, 1), profiles[some]]
         donors += [context[2][peers[some, :_SEASONAL_PEERS]].transpose(0, 2, 1)] if seasons else []
         table = np.concatenate([changes[some, :, None], *donors], axis=2)
@@ -103,13 +108,14 @@ def _other_cycles(changes: Floats, trust: Floats, period: int) -> Floats:
     return np.stack(means, axis=2)
 
 
-def _peers(changes: Floats) -> Ints:
-    """For each channel, the others whose changes agree most with its own, best first."""
-    tamed = np.sign(changes) * np.sqrt(np.abs(changes))
-    tamed /= np.linalg.norm(tamed, axis=1, keepdims=True) + 1e-9
-    agreement = np.abs(tamed @ tamed.T)
-    np.fill_diagonal(agreement, -1)
-    return np.argsort(-agreement, axis=1, kind="stable")[:, : min(_PEERS, len(changes) - 1, 1 + changes.shape[1] // 8)]
+def _peers(changes: Floats, width: int) -> Ints:
+    """For each channel, the others of its series whose changes agree most with its own, best first."""
+    channels, length = changes.shape
+    tamed = (np.sign(changes) * np.sqrt(np.abs(changes))).reshape(-1, width, length)
+    tamed /= np.linalg.norm(tamed, axis=2, keepdims=True) + 1e-9
+    agreement = np.abs(tamed @ tamed.swapaxes(1, 2)) - 2 * np.eye(width, dtype=np.float32)
+    best = np.argsort(-agreement.reshape(channels, width), axis=1, kind="stable")
+    return best[:, : min(_PEERS, width - 1, 1 + length // 8)] + (np.arange(channels) // width * width)[:, None]
 
 
 def _regress(table: Floats, usable: Bools) -> tuple[Floats, Floats]:

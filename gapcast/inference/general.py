@@ -37,7 +37,11 @@ class Context:
 
     def _fit(self, block: int) -> Floats:
         scaled = self._stack.scaler.scale(self._stack.values[self.bounds[block] : self.bounds[block + 1]])
-        return np.concatenate(list(map(fit_context, self._stack.apart(scaled), self._periods)), axis=1)
+        context, width = np.empty((*scaled.shape, CONTEXT), np.float32), self._stack.width
+        for periods in set(self._periods):
+            alike = np.repeat([each == periods for each in self._periods], width)
+            context[:, alike] = fit_context(scaled[:, alike], periods, width)
+        return context
 
 
 class Probe:

@@ -51,6 +51,8 @@ class Predictor:
     def __init__(self, bundle: Bundle, engine: Engine) -> None:
         self.name, self.version, self.manifest, self.engine = bundle.name, bundle.version, bundle.manifest, engine
         self.call_work = _CALL_WORK[engine.device.partition(":")[0]]
+        if self.manifest.architecture == "timeflies":  # which holds far less for each cell
+            self.call_work *= 2
         self.card = Card.of(bundle, engine)
         self._views = lru_cache(maxsize=64)(partial(View, self.manifest))
 

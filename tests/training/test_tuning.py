@@ -36,3 +36,8 @@ def test_when_tuning_only_does_harm_then_the_weights_that_it_began_with_are_kept
 def test_what_does_not_fit_the_starting_model_is_refused(bundles, tmp_path, task, options, message):
     with pytest.raises(InputError, match=message):
         gapcast.train(task, generated.weather(300), out=tmp_path / "tuned", start=bundles / "weather", **options)
+
+
+def test_a_little_data_is_imputed_from_the_general_model_by_default(tmp_path):
+    card = gapcast.train("impute", generated.weather(300), out=tmp_path / "little", **BRIEF).card
+    assert card.credit.startswith("Started from general-impute")
