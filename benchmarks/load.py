@@ -6,7 +6,7 @@ import tempfile
 from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import httpx
 import numpy as np
@@ -21,17 +21,11 @@ CORES = sorted(os.sched_getaffinity(0))
 _SCRIPT = """
 wrk.method, wrk.headers["Content-Type"] = "POST", "application/json"
 wrk.body = io.open("%s"):read("*a")
-function done(summary, latency)
+function done(summary)
   local failed = summary.errors.status + summary.errors.timeout + summary.errors.read
-  print(summary.requests / summary.duration * 1e6, latency:percentile(50) / 1e3, latency:percentile(99) / 1e3, failed)
+  print(summary.requests / summary.duration * 1e6, failed)
 end
 """
-
-
-class Load(NamedTuple):
-    rate: float
-    median_ms: float
-    p99_ms: float
 
 
 def ours(*arguments: Any, cores: list[int] = CORES[:1]) -> AbstractContextManager[httpx.Client]:
@@ -47,17 +41,17 @@ def pinned(cores: list[int]) -> list[str]:
     return ["taskset", "-c", ",".join(map(str, cores))]
 
 
-def wrk(http: httpx.Client, path: str, body: bytes, clients: int, seconds: int) -> Load:
-    """From the last core. It ends once the server has caught up."""
+def wrk(http: httpx.Client, path: str, body: bytes, clients: int, seconds: int) -> float:
+    """Requests a second, sent from the last core. It ends once the server has caught up."""
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "body").write_bytes(body)
         Path(scratch, "post.lua").write_text(_SCRIPT % Path(scratch, "body"))
         options = f"-t 1 -c {clients} -d {seconds} --timeout 60 -s {scratch}/post.lua {http.base_url.join(path)}"
         printed = subprocess.check_output([*pinned(CORES[-1:]), "wrk", *options.split()], text=True)
-    *figures, failed = map(float, printed.split()[-4:])
+    rate, failed = map(float, printed.split()[-2:])
     assert not failed, printed
     http.post(path, content=body).raise_for_status()
-    return Load(*figures)
+    return rate
 
 
 def readings(shape: tuple[int, ...], missing: float) -> np.ndarray:

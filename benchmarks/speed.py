@@ -24,7 +24,7 @@ SECONDS = 2
 def race(name: str, servers: list[httpx.Client], path: str, body: bytes, clients: int) -> None:
     """gapcast's requests a second, the peer's, and the ratio."""
     seconds = SECONDS * (1 + (clients > 1))
-    turns = [[wrk(http, path, body, clients, each).rate for http in servers] for each in (1, *[seconds] * 3)]
+    turns = [[wrk(http, path, body, clients, each) for http in servers] for each in (1, *[seconds] * 3)]
     own, peer = np.median(turns[1:], axis=0)
     row(name, f"{clients} clients", f"{own:,.0f}", f"{peer:,.1f}", f"{own / peer:.2f}×")
 
@@ -83,7 +83,7 @@ def two_cores(models: Path) -> None:
         rates = []
         for cores, workers in ((CORES[:1], 1), (CORES[:2], 1), (CORES[:2], 2)):
             with ours(models, "--workers", workers, cores=cores) as http:
-                rates.append(max(wrk(http, "/impute", request(STAY, passes=passes), 32, each).rate for each in (2, 3)))
+                rates.append(max(wrk(http, "/impute", request(STAY, passes=passes), 32, each) for each in (2, 3)))
         row(
             f"K = {passes}: 2 threads, and 2 workers, over one core", *(f"{each / rates[0]:.2f}×" for each in rates[1:])
         )

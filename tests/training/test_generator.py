@@ -1,7 +1,7 @@
 import numpy as np
 
+from gapcast.training.generated_batches import GeneratedFutures, GeneratedGaps
 from gapcast.training.generator import Generator
-from gapcast.training.pretraining import GeneratedFutures, GeneratedGaps
 
 
 def test_generated_lines_have_seasons_counts_and_gaps_that_keep_hours():
@@ -17,7 +17,7 @@ def test_generated_lines_have_seasons_counts_and_gaps_that_keep_hours():
 
 def test_pretraining_batches_are_finite_and_hide_something():
     rng = np.random.default_rng(0)
-    gaps, futures = GeneratedGaps().draw(64, rng), GeneratedFutures().draw(64, rng)
+    gaps, futures = GeneratedGaps(96).draw(64, rng), GeneratedFutures(512).draw(64, rng)
     assert all(np.isfinite(each).all() for each in (gaps.values, gaps.context, futures.values, futures.weight))
     assert (gaps.observed & ~gaps.visible).any(axis=1).all()
     assert 0 < np.isnan(futures.future).mean() < 0.6
