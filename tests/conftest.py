@@ -1,8 +1,12 @@
+import os
+
 import pytest
 
 import gapcast
 from tests import generated
 from tests.serving import running
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the networks here are tiny, and servers run beside them
 
 
 @pytest.fixture(scope="session")
