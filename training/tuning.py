@@ -18,7 +18,7 @@ _FEW_READINGS = 10_000
 
 def default_start(task: Task, dataset: Dataset, settings: Settings) -> Bundle | None:
     """The general imputer, for a few long series, unless a network was asked for. It beats a new one on so little."""
-    if task != "impute" or settings.window or settings.model or settings.config.model:
+    if task != "impute" or settings.window or settings.horizon or settings.model or settings.config.model:
         return None
     if sum(int(each.mask.sum()) for each in dataset.series) > _FEW_READINGS:
         return None
