@@ -36,7 +36,7 @@ def page(visit, shipped):
 
 
 def test_each_shipped_model_answers_its_example(page):
-    assert {"observed", "filled", "interval", "uncertainty", "anomaly"} <= drawn(page).keys()
+    assert {"observed", "filled", "interval", "uncertainty"} <= drawn(page).keys()
     for model, traces in {
         "gait": {"flat", "filled"},
         "parking": {"forecast", "existence"},
@@ -96,6 +96,11 @@ def test_of_100_000_points_only_what_can_be_seen_is_drawn_and_a_spike_is_among_i
     assert "100,000 steps" in upload(page, tmp_path / "long.csv", pl.DataFrame({"level": values}))
     assert max(drawn(page).values()) < 2000
     assert page.evaluate("() => chart.data.find(each => each.name == 'observed').x.includes(54321)")
+
+
+def test_a_spike_is_marked_as_an_anomaly(page, tmp_path):
+    upload(page, tmp_path / "spike.csv", pl.DataFrame({"level": np.sin(np.arange(300) / 9) + (np.arange(300) == 150)}))
+    assert 150 in page.evaluate("() => chart.data.find(each => each.name == 'anomaly').x")
 
 
 def test_it_fits_a_phone_and_follows_dark_mode(page):
