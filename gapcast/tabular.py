@@ -153,7 +153,7 @@ class AnswerTable:
         return columns + [_column(f"p_{name}", each) for name, each in zip(classes, probabilities.T, strict=True)]
 
     def _forecast(self, stretches: list[Stretch]) -> list[pl.Series]:
-        horizon = self._query.options.horizon or self._card.default_horizon or 0
+        horizon = self._query.options.steps_ahead(self._card)
         steps = [len(each.answer.series) + np.arange(horizon) for each in stretches]
         unknown = Future(*np.full((4, horizon, len(self._channels)), np.nan))
         fields = {

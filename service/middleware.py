@@ -45,10 +45,8 @@ class Gate:
         began, headers = time.perf_counter(), dict(scope["headers"])
         if not _REQUEST_ID.fullmatch(request_id := headers.get(b"x-request-id", b"")):
             request_id = b"%016x" % random.getrandbits(64)
-        fields: dict[str, Any] = {
-            "request_id": request_id.decode(),
-            "status": 499,
-        }  # as nginx counts a client that left
+        # Until an answer starts, the status is nginx's for a client that left.
+        fields: dict[str, Any] = {"request_id": request_id.decode(), "status": 499}
 
         async def watched(message: Message) -> None:
             if "status" in message:

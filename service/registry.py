@@ -25,11 +25,8 @@ class Registry:
             if not bundles_in(folder):
                 raise InputError(f"{folder} is neither a bundle nor a folder of bundles")
         found = self._find()
-        for first, *others in found.values():
-            if others:
-                raise InputError(f"{first} and {others[0]} would be served under one name; rename a folder")
-        self._stamps: dict[str, object] = {name: (stamp_of(paths[0]), []) for name, paths in found.items()}
-        self._by_name = {name: self._open(paths[0]) for name, paths in found.items()}
+        self._stamps: dict[str, object] = {name: _stamp(paths) for name, paths in found.items()}
+        self._by_name = {name: self._open(paths) for name, paths in found.items()}
         self.refused: frozenset[str] = frozenset()
 
     def __iter__(self) -> Iterator[Predictor]:
@@ -65,16 +62,14 @@ class Registry:
                 log(INFO, "model removed", model=name)
             else:
                 self._stamps[name] = None
-        for name, (path, *others) in found.items():
-            if self._stamps.get(name) != (stamp := (stamp_of(path), others)):
+        for name, paths in found.items():
+            if self._stamps.get(name) != (stamp := _stamp(paths)):
                 self._stamps[name] = stamp
-                self._reload(name, path, others)
+                self._reload(name, paths)
 
-    def _reload(self, name: str, path: Path, others: list[Path]) -> None:
+    def _reload(self, name: str, paths: list[Path]) -> None:
         try:
-            if others:
-                raise InputError(f"{path} and {others[0]} would be served under one name; rename a folder")
-            predictor = self._open(path)
+            predictor = self._open(paths)
         except GapcastError as error:
             self.refused |= {name}
             log(ERROR, error.detail, model=name)
@@ -90,7 +85,13 @@ class Registry:
                     found.setdefault(bundle_name(bundle), []).append(bundle)
         return found
 
-    def _open(self, path: Path) -> Predictor:
-        predictor = Predictor.open(path, self._settings.device, self._settings.engine)
+    def _open(self, paths: list[Path]) -> Predictor:
+        if len(paths) > 1:
+            raise InputError(f"{paths[0]} and {paths[1]} would be served under one name; rename a folder")
+        predictor = Predictor.open(paths[0], self._settings.device, self._settings.engine)
         predictor.warm()
         return predictor
+
+
+def _stamp(paths: list[Path]) -> object:
+    return stamp_of(paths[0]), paths[1:]

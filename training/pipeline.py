@@ -68,18 +68,8 @@ def train_bundle(
         each if non_negative is None else each.model_copy(update={"non_negative": each.name in non_negative})
         for each in manifest.channels
     ]
-    credit = (
-        " ".join(
-            filter(
-                None,
-                [
-                    settings.config.credit,
-                    f"Started from {start.name}. {start.manifest.credit or ''}".strip() if start else None,
-                ],
-            )
-        )
-        or None
-    )
+    credits = [settings.config.credit, *([f"Started from {start.name}.", start.manifest.credit] if start else [])]
+    credit = " ".join(filter(None, credits)) or None
     return finish_bundle(network, manifest.model_copy(update={"channels": channels, "credit": credit}), parts, rng)
 
 

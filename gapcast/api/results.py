@@ -132,7 +132,7 @@ class Forecast(Result):
     def _cells(self, field: str) -> Any:
         if isinstance(self._source, TableInput):
             return self._columns(FORECAST_COLUMNS[field], self._keys)
-        unknown = np.full((self._query.options.horizon or self._card.default_horizon or 0, len(self.channels)), np.nan)
+        unknown = np.full((self._query.options.steps_ahead(self._card), len(self.channels)), np.nan)
         return self._source.cells([getattr(each.future, field) if each.future else unknown for each in self._answers])
 
 

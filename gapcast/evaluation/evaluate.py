@@ -76,7 +76,7 @@ def evaluate(trials: Trials, series: Sequence[Series], firsts: Sequence[int], op
         scores = {name: score_values(each, manifest) for name, each in found.items()}
         cells = combine(list(found.values()))
     else:
-        origins = rolling_origins(series, firsts, options.horizon or predictor.card.default_horizon or 0, _ORIGINS)
+        origins = rolling_origins(series, firsts, options.steps_ahead(predictor.card), _ORIGINS)
         cells = forecasts = trials.forecast(series, origins, options)
         scores = {"all series": score_forecasts(forecasts, manifest)}
         bins = reliability(~np.isnan(forecasts.truth), forecasts.existence)

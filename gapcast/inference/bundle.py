@@ -56,7 +56,8 @@ class Bundle:
         folder = folder.resolve()
         hashes = {file: _digest(content) for file, content in sorted(self.files.items())}
         manifest = self.manifest.model_copy(update={"files": hashes})
-        hashes[MANIFEST] = _digest(_unsigned(manifest.model_dump_json().encode()))
+        own = _digest(_unsigned(manifest.model_dump_json().encode()))
+        manifest = manifest.model_copy(update={"files": {**hashes, MANIFEST: own}})
         with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
             new, old = Path(scratch, "new"), Path(scratch, "old")
             if folder.exists():  # what users keep in a bundle's folder stays there

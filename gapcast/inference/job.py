@@ -29,7 +29,7 @@ class Plan:
         """The series' places in the query."""
         self.stack = stack = Stack(view, [query.series[member] for member in members])
         self.alive: Any = stack.seen.reshape(-1, stack.width).any(axis=1)
-        horizon = query.options.horizon or view.manifest.default_horizon or 0
+        horizon = query.options.steps_ahead(view.manifest)
         self.imputing = Imputing(stack, query.options) if query.task == "impute" or query.options.imputation else None
         self.classifying = Classifying(stack) if query.task == "classify" else None
         self.forecasting = Forecasting(stack, horizon, periods) if query.task == "forecast" else None

@@ -10,7 +10,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from gapcast.data.arrays import Bools, Floats, Ints
 from gapcast.data.series import Series
 from gapcast.errors import InputError, counted, listing
-from gapcast.inference.manifest import Task
+from gapcast.inference.card import Card
+from gapcast.inference.manifest import Manifest, Task
 
 
 def _not_one(passes: int) -> int:
@@ -30,6 +31,10 @@ class Options(BaseModel):
     max_gap: int | None = Field(None, ge=0, lt=2**30, description="Gaps of more steps than this stay null.")
     imputation: bool = Field(False, description="Adds the `/impute` answer to a class or a UASA forecast.")
     anomalies: bool = Field(False, description="Adds `anomaly` to an imputation; needs 10 passes or more.")
+
+    def steps_ahead(self, model: Card | Manifest) -> int:
+        """The horizon that was asked for, or else the model's default; 0 for a model that does not forecast."""
+        return self.horizon or model.default_horizon or 0
 
 
 @dataclass(frozen=True)

@@ -81,7 +81,7 @@ def _table(question: str, scores: dict[str, Score], baseline: str) -> str:
 def _examples(trials: Trials, series: Sequence[Series], firsts: Sequence[int], options: Options) -> Iterator[go.Figure]:
     """Evenly spaced, not chosen, on the channels that have the most readings."""
     manifest, rng = trials.manifest, np.random.default_rng(0)
-    horizon = options.horizon or trials.predictor.card.default_horizon or 0
+    horizon = options.steps_ahead(trials.predictor.card)
     usable = []
     for index, step in rolling_origins(series, firsts, horizon, 60):
         start = (
