@@ -35,7 +35,8 @@ def continued(
         raise InputError(f"{place}: it was trained to {old.task}, and the task is {task}", "wrong_task")
     if settings.config.model or settings.model not in (None, old.architecture):
         raise InputError(f"{place}: it brings its own network; leave out --model and the config's [model]")
-    horizon = settings.horizon or (choose_horizon(dataset, task, settings) if old.general else old.horizon or 0)
+    usual = choose_horizon(dataset, task, settings) if old.general else old.horizon or 0
+    horizon = settings.horizon or min(usual, old.horizon or 0)
     window = settings.window or old.window
     is_free = old.general and task == "forecast"
     for name, asked, own in (("horizon", horizon, old.horizon or 0), ("window", window, old.window)):
