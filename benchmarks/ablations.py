@@ -9,11 +9,11 @@ import numpy as np
 from benchmarks import datasets
 from benchmarks.classification import thinned
 from benchmarks.harness import Bench, row
-from gapcast.data.dataset import Dataset
 from gapcast.evaluation.evaluate import evaluate
 from gapcast.evaluation.hiding import hide_evenly
 from gapcast.evaluation.scores import score_classes, score_values
 from gapcast.inference.query import Options
+from gapcast.series.dataset import Dataset
 
 SEEDS = range(3)
 UASA = {
@@ -43,12 +43,12 @@ def uasa(bench: Bench) -> None:
     for name, switches in UASA.items():
         found = defaultdict(list)
         for seed in SEEDS:
-            trials = bench.train(
+            backtest = bench.train(
                 "classify", dataset, train, seed=seed, config={"model": switches, "fit": {"steps": 400}}
             )
-            error = score_values(trials.impute(test, hidden, Options(passes=0)), trials.manifest)["mae"].model
+            error = score_values(backtest.impute(test, hidden, Options(passes=0)), backtest.manifest)["mae"].model
             for passes in (10, 0, 3, 5, 20) if name == "default" else (10,):
-                scores = score_classes(trials.classify(thinned(0.5)(test), Options(passes=passes)))
+                scores = score_classes(backtest.classify(thinned(0.5)(test), Options(passes=passes)))
                 found[passes].append([scores["accuracy"].model, scores["log_loss"].model, error])
         for passes, figures in found.items():
             _print(f"{name}, K = {passes}", figures)
@@ -76,10 +76,10 @@ def _forecast(bench: Bench, name: str, dataset: Dataset, config: dict[str, Any],
     train, firsts = datasets.last_fifth(dataset.series)
     figures = []
     for seed in SEEDS:
-        trials = bench.train(
+        backtest = bench.train(
             "forecast", dataset, train, seed=seed, config={**config, "fit": {"steps": 300}}, **settings
         )
-        scores = evaluate(trials, dataset.series, firsts, Options(passes=0)).scores["all series"]
+        scores = evaluate(backtest, dataset.series, firsts, Options(passes=0)).scores["all series"]
         figures.append([scores[metric].model for metric in ("mae", "brier", "auc")])
     _print(name, figures)
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from benchmarks import datasets
 from benchmarks.harness import Bench, paired_interval, peer, row, stack
-from gapcast.data.dataset import Dataset
-from gapcast.data.series import Series
+from gapcast.evaluation.backtest import Labelled
 from gapcast.evaluation.hiding import hide_evenly
 from gapcast.evaluation.metrics import average_precision, roc_auc
 from gapcast.evaluation.scores import score_classes
-from gapcast.evaluation.trials import Labelled
 from gapcast.inference.query import Options
+from gapcast.series.dataset import Dataset
+from gapcast.series.series import Series
 
 Change = Callable[[list[Series]], list[Series]]
 METRICS = {
@@ -65,11 +65,11 @@ def _compare(
     """One gapcast model a fold answers every question; LightGBM is trained for each."""
     found = defaultdict(list)
     for train, test in folds:
-        trials = bench.train("classify", dataset, train)
+        backtest = bench.train("classify", dataset, train)
         for question, change in questions.items():
             known, asked = (stack([each.values for each in change(part)]) for part in (train, test))
             trees = peer("lightgbm", train=known, labels=[each.labels[-1] for each in train], test=asked)
-            ours, fast = (trials.classify(change(test), Options(passes=passes)) for passes in (10, 0))
+            ours, fast = (backtest.classify(change(test), Options(passes=passes)) for passes in (10, 0))
             found[question].append((ours.truth, ours.probabilities, fast.probabilities, trees))
     for question, parts in found.items():
         truth, ours, fast, trees = map(np.concatenate, zip(*parts, strict=True))

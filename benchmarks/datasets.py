@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from gapcast.api.frames import to_sheet
-from gapcast.data.dataset import Dataset
-from gapcast.data.series import Series
-from gapcast.data.tables.options import TableOptions
-from gapcast.data.tables.roles import Trained
-from gapcast.data.tables.table import read_table
+from gapcast.series.dataset import Dataset
+from gapcast.series.series import Series
+from gapcast.tables.options import TableOptions
+from gapcast.tables.roles import Trained
+from gapcast.tables.table import read_table
 
 MONTH = 730  # hours
 

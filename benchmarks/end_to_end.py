@@ -14,9 +14,9 @@ import polars as pl
 import gapcast
 from benchmarks import datasets
 from benchmarks.harness import row
+from gapcast.evaluation.backtest import rolling_origins
 from gapcast.evaluation.baselines import interpolate, seasonal_forecast
 from gapcast.evaluation.metrics import roc_auc
-from gapcast.evaluation.trials import rolling_origins
 from tests.serving import GAPCAST, running
 
 

@@ -10,15 +10,15 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from gapcast.data.dataset import Dataset
-from gapcast.data.series import Series
 from gapcast.errors import EngineError
 from gapcast.inference.examples import example_inputs
 from gapcast.inference.predictor import open_engine
 from gapcast.models.networks import new_network
-from gapcast.training.design import draft_manifest
+from gapcast.series.dataset import Dataset
+from gapcast.series.series import Series
 from gapcast.training.export import export
-from gapcast.training.settings import Settings
+from gapcast.training.settings import TrainingSettings
+from gapcast.training.sizing import draft_manifest
 
 
 def milliseconds(work: Callable[[], object]) -> float:
@@ -35,7 +35,7 @@ def main() -> None:
     rng, has_gpu = np.random.default_rng(0), torch.cuda.is_available()
     stays = np.where(rng.random((2000, 48, 37)) < 0.8, np.nan, rng.normal(size=(2000, 48, 37))).astype(np.float32)
     dataset = Dataset(list(map(Series, stays.astype(float))), list(map(str, range(37))))
-    manifest = draft_manifest(dataset, dataset.series, "impute", 0, Settings())
+    manifest = draft_manifest(dataset, dataset.series, "impute", 0, TrainingSettings())
     bundle = export(new_network(manifest), manifest, "icu")
     torch.set_num_threads(1)
     print(f"ICU, 48 × 37, K = 10, ms a series; GPU: {torch.cuda.get_device_name() if has_gpu else 'none'}")

@@ -5,7 +5,7 @@ set -eu
 site=$(mktemp -d)
 trap 'rm -r "$site"' EXIT
 [ -z "${1:-}" ] || python3 -m pip install --quiet --no-index --no-deps --target "$site" "$1"/*.whl
-cp -R gapcast benchmarks tests/inference/test_engines.py "$site"
+cp -R gapcast benchmarks tests/engines/test_engines.py "$site"
 cp -R models training "$site/gapcast"
 cd "$site"
 python3 -m pytest -q -rs test_engines.py

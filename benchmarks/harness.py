@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from gapcast.data.dataset import Dataset
-from gapcast.data.series import Series
+from gapcast.bundle.manifest import Task
+from gapcast.bundle.storage import Bundle
+from gapcast.engines.onnx_engine import OnnxEngine
+from gapcast.evaluation.backtest import Backtest
 from gapcast.evaluation.coverage import Coverage
-from gapcast.evaluation.trials import Trials
-from gapcast.inference.bundle import Bundle
-from gapcast.inference.manifest import Task
-from gapcast.inference.onnx_engine import OnnxEngine
 from gapcast.inference.predictor import Predictor
+from gapcast.series.dataset import Dataset
+from gapcast.series.series import Series
 from gapcast.training.pipeline import train_bundle
-from gapcast.training.settings import Settings
+from gapcast.training.settings import TrainingSettings
 
 HERE = Path(__file__).parent
 PEER_PYTHON = HERE.parent / ".venv-peers/bin/python"
@@ -32,11 +32,11 @@ class Bench:
 
     def train(
         self, task: Task, dataset: Dataset, series: list[Series], start: Bundle | None = None, **settings: Any
-    ) -> Trials:
+    ) -> Backtest:
         bundle = train_bundle(
-            task, replace(dataset, series=series), Settings(minutes=self.minutes, **settings), start=start
+            task, replace(dataset, series=series), TrainingSettings(minutes=self.minutes, **settings), start=start
         )
-        return Trials(Predictor(bundle, OnnxEngine(bundle)))
+        return Backtest(Predictor(bundle, OnnxEngine(bundle)))
 
 
 def peer(name: str, **arrays: Any) -> np.ndarray:

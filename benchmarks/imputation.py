@@ -6,13 +6,13 @@ import numpy as np
 
 from benchmarks import datasets
 from benchmarks.harness import Bench, coverage_row, peer, row, stack
-from gapcast.data.dataset import Dataset
-from gapcast.data.series import Series
+from gapcast.evaluation.backtest import Backtest, combine
 from gapcast.evaluation.coverage import measure_coverage
 from gapcast.evaluation.hiding import hide_evenly
 from gapcast.evaluation.scores import score_values, units
-from gapcast.evaluation.trials import Trials, combine
 from gapcast.inference.query import Options, Query
+from gapcast.series.dataset import Dataset
+from gapcast.series.series import Series
 
 QUESTIONS = {"10%": (0.1, 1), "50%": (0.5, 1), "90%": (0.9, 1), "20% in runs of 12": (0.2, 12)}
 
@@ -20,8 +20,8 @@ QUESTIONS = {"10%": (0.1, 1), "50%": (0.5, 1), "90%": (0.9, 1), "20% in runs of 
 def icu(bench: Bench) -> None:
     dataset = datasets.icu(bench.data, labelled=False)
     train, test = next(datasets.folds(dataset.series))
-    trials = bench.train("impute", dataset, train)
-    _report("ICU", trials, test)
+    backtest = bench.train("impute", dataset, train)
+    _report("ICU", backtest, test)
 
 
 def icu_brief(bench: Bench) -> None:
@@ -29,9 +29,12 @@ def icu_brief(bench: Bench) -> None:
     dataset = datasets.icu(bench.data, labelled=False)
     train, test = next(datasets.folds(dataset.series))
     began = time.monotonic()
-    trials = bench.train("impute", dataset, train)
-    seconds, cells = time.monotonic() - began, trials.impute(test, _hidden(test, *QUESTIONS["10%"]), Options(passes=0))
-    row(f"ICU, 10% hidden, after {seconds:.0f} s in all", score_values(cells, trials.manifest)["mae"].model)
+    backtest = bench.train("impute", dataset, train)
+    seconds, cells = (
+        time.monotonic() - began,
+        backtest.impute(test, _hidden(test, *QUESTIONS["10%"]), Options(passes=0)),
+    )
+    row(f"ICU, 10% hidden, after {seconds:.0f} s in all", score_values(cells, backtest.manifest)["mae"].model)
 
 
 def icu_saits(bench: Bench) -> None:
@@ -63,30 +66,30 @@ def _hidden(test: list[Series], rate: float, run: int) -> list[np.ndarray]:
     return [hide_evenly(each.mask, rate, run, rng) for each in test]
 
 
-def _report(name: str, trials: Trials, test: list[Series]) -> None:
-    manifest, found = trials.manifest, []
+def _report(name: str, backtest: Backtest, test: list[Series]) -> None:
+    manifest, found = backtest.manifest, []
     for question, shape in QUESTIONS.items():
-        found.append(trials.impute(test, _hidden(test, *shape), Options()))
+        found.append(backtest.impute(test, _hidden(test, *shape), Options()))
         score = score_values(found[-1], manifest)["mae"]
         row(f"{name}, {question} hidden", score.model, "linear", score.baseline)
         coverage_row(f"{name}, {question} hidden", measure_coverage(found[-1], manifest, 0.9))
     coverage_row(f"{name}, all four", measure_coverage(combine(found), manifest, 0.9))
     mixed = [singles | runs for singles, runs in zip(_hidden(test, 0.1, 1), _hidden(test, 0.2, 12), strict=True)]
     for passes, level in ((0, 0.9), (2, 0.9), (64, 0.9), (0, 0.5), (0, 0.8), (0, 0.99)):
-        cells = trials.impute(test[:400], mixed[:400], Options(passes=passes, level=level))
+        cells = backtest.impute(test[:400], mixed[:400], Options(passes=passes, level=level))
         coverage_row(f"{name}, K = {passes}", measure_coverage(cells, manifest, level))
-    _anomalies(name, trials, test[:400])
+    _anomalies(name, backtest, test[:400])
 
 
-def _anomalies(name: str, trials: Trials, test: list[Series]) -> None:
+def _anomalies(name: str, backtest: Backtest, test: list[Series]) -> None:
     """Adds five deviations to one reading in 500."""
 
     def scores(series: list[Series]) -> np.ndarray:
-        answers = trials.predictor.answer(Query("impute", series, options=Options(anomalies=True))).series
+        answers = backtest.predictor.answer(Query("impute", series, options=Options(anomalies=True))).series
         return np.concatenate([each.filled.anomaly if each.filled else each.series.values for each in answers])
 
     spikes = _hidden(test, 0.002, 1)
-    spiked = [Series(each.values + 5 * units(trials.manifest) * at) for each, at in zip(test, spikes, strict=True)]
+    spiked = [Series(each.values + 5 * units(backtest.manifest) * at) for each, at in zip(test, spikes, strict=True)]
     normal, found = scores(test), scores(spiked)[np.concatenate(spikes)]
     row(
         f"{name}, anomaly over 0.99",

@@ -20,7 +20,7 @@ import polars as pl
 
 import gapcast
 from benchmarks.harness import row
-from gapcast.data.tables.media import Format
+from gapcast.tables.media import Format
 from tests.serving import GAPCAST, running
 
 # The task, the model, the steps in a series, the channels, and the numbers of rows.

@@ -14,9 +14,12 @@ def run(bench: Bench) -> None:
         ("ICU mortality", datasets.icu(bench.data, labelled=True)),
     ):
         series = [dataset.series[each] for each in np.random.default_rng(0).permutation(len(dataset.series))[:1800]]
-        trials = bench.train("classify", dataset, series[:200])
+        backtest = bench.train("classify", dataset, series[:200])
         _print(
-            f"{name}, 200 series", evaluate(trials, series[200:], [0] * 1600, Options(passes=0)), "accuracy", "log_loss"
+            f"{name}, 200 series",
+            evaluate(backtest, series[200:], [0] * 1600, Options(passes=0)),
+            "accuracy",
+            "log_loss",
         )
 
     quarter = 3 * datasets.MONTH
@@ -26,8 +29,8 @@ def run(bench: Bench) -> None:
     ):
         series = [dataset.series[0].cut(start, start + 2 * quarter)]
         for task in ("impute", "forecast"):
-            trials = bench.train(task, dataset, [series[0].cut(0, quarter)])
-            _print(f"{name}, {task}, 3 months", evaluate(trials, series, [quarter], Options()), "mae")
+            backtest = bench.train(task, dataset, [series[0].cut(0, quarter)])
+            _print(f"{name}, {task}, 3 months", evaluate(backtest, series, [quarter], Options()), "mae")
 
 
 def _print(name: str, evaluation: Evaluation, *metrics: str) -> None:

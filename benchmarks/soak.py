@@ -15,7 +15,7 @@ import psutil
 
 from benchmarks.harness import row
 from benchmarks.load import readings, request
-from gapcast.inference.bundle import Bundle, bundles_in, shipped_folder
+from gapcast.bundle.storage import Bundle, bundles_in, shipped_folder
 from tests.serving import megabytes, running, under_load
 
 

@@ -7,17 +7,17 @@ import numpy as np
 from benchmarks import datasets
 from benchmarks.forecasting import against
 from benchmarks.harness import Bench, row
-from gapcast.data.dataset import Dataset
-from gapcast.data.series import Series
+from gapcast.bundle.manifest import Task
+from gapcast.bundle.storage import Bundle, find_bundle
+from gapcast.evaluation.backtest import Backtest
 from gapcast.evaluation.coverage import measure_coverage
 from gapcast.evaluation.evaluate import evaluate
 from gapcast.evaluation.hiding import hide_evenly
 from gapcast.evaluation.scores import score_values
-from gapcast.evaluation.trials import Trials
-from gapcast.inference.bundle import Bundle, find_bundle
-from gapcast.inference.manifest import Task
 from gapcast.inference.predictor import Predictor
 from gapcast.inference.query import Options
+from gapcast.series.dataset import Dataset
+from gapcast.series.series import Series
 
 
 def imputation(bench: Bench) -> None:
@@ -31,11 +31,14 @@ def imputation(bench: Bench) -> None:
     sets["Gait"] = datasets.gait(bench.data).series[1::2]
     ratios = []
     for name, series in sets.items():
-        trials = _general("impute", series)
+        backtest = _general("impute", series)
         for run in (1, min(12, len(series[0]) // 3)):
             rng = np.random.default_rng(0)
-            cells = trials.impute(series, [hide_evenly(each.mask, 0.2, run, rng) for each in series], Options())
-            score, coverage = score_values(cells, trials.manifest)["mae"], measure_coverage(cells, trials.manifest, 0.9)
+            cells = backtest.impute(series, [hide_evenly(each.mask, 0.2, run, rng) for each in series], Options())
+            score, coverage = (
+                score_values(cells, backtest.manifest)["mae"],
+                measure_coverage(cells, backtest.manifest, 0.9),
+            )
             ratios.append(score.model / score.baseline)
             row(name, f"runs of {run}", ratios[-1], f"covers {coverage.overall.covered:.1%}")
     row("geometric mean of the first six", np.exp(np.log(ratios[:6]).mean()))
@@ -68,17 +71,17 @@ def fine_tuning(bench: Bench) -> None:
             new = bench.train(task, dataset, month, model=start.manifest.architecture)
             models = [_general(task, month), new, bench.train(task, dataset, month, start)]
             found = []
-            for trials in models:
-                trials.manifest = trials.manifest.model_copy(update={"channels": models[0].manifest.channels})
-                scores = evaluate(trials, [series], [datasets.MONTH], Options(passes=0)).scores
+            for backtest in models:
+                backtest.manifest = backtest.manifest.model_copy(update={"channels": models[0].manifest.channels})
+                scores = evaluate(backtest, [series], [datasets.MONTH], Options(passes=0)).scores
                 found.append(
                     np.mean([each["mae"].model for each in list(scores.values())[: 1 if task == "forecast" else 3]])
                 )
             row(name, task, *found)
 
 
-def _general(task: Task, series: list[Series]) -> Trials:
-    return Trials(Predictor.open(find_bundle("general", task), "cpu"), series=series)
+def _general(task: Task, series: list[Series]) -> Backtest:
+    return Backtest(Predictor.open(find_bundle("general", task), "cpu"), series=series)
 
 
 def _hourly(bench: Bench) -> dict[str, Dataset]:

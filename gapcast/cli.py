@@ -12,9 +12,9 @@ from typing import Annotated, Any
 import typer
 from pydantic import BaseModel
 
-from gapcast.data.tables.options import TableOptions
 from gapcast.errors import GapcastError, checked
 from gapcast.service.settings import ServeOptions
+from gapcast.tables.options import TableOptions
 
 app = typer.Typer(
     help="Imputes, classifies and forecasts time series with gaps.",

@@ -15,12 +15,8 @@ import numpy as np
 import polars as pl
 
 from gapcast.api.model import Model
-from gapcast.data.series import Series
-from gapcast.data.tables.media import Format
-from gapcast.data.tables.table import EACH, table_of
-from gapcast.data.windows import classify_stride, impute_stride, trailing_starts
+from gapcast.bundle.card import Card, ServedCard
 from gapcast.errors import GapcastError, UnavailableError, error_for_status
-from gapcast.inference.card import Card, ServedCard
 from gapcast.inference.query import (
     Classified,
     Filled,
@@ -30,7 +26,11 @@ from gapcast.inference.query import (
     require_readings,
     unanswered_note,
 )
-from gapcast.tabular import FORECAST_COLUMNS, IMPUTE_COLUMNS
+from gapcast.series.series import Series
+from gapcast.series.windows import classify_stride, impute_stride, trailing_starts
+from gapcast.tables.answers import FORECAST_COLUMNS, IMPUTE_COLUMNS
+from gapcast.tables.media import Format
+from gapcast.tables.table import EACH, table_of
 
 _CELLS_A_REQUEST = 2_000_000  # well inside the default limits, and answered in seconds
 

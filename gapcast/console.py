@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
-from gapcast.inference.manifest import Score
+from gapcast.bundle.manifest import Score
 
 
 @contextmanager

@@ -6,9 +6,9 @@ import torch
 from jaxtyping import Bool, Float
 from torch import Tensor, nn
 
-from gapcast.data.guides import CONTEXT, GUIDES
-from gapcast.data.scaling import CLIP
+from gapcast.guides.donors import CONTEXT, GUIDES
 from gapcast.models.layers import neighbours
+from gapcast.series.scaling import CLIP
 
 _MEMORIES = (2.0, 6.0, 40.0)  # steps over which each local mean fades
 _PRIOR_READINGS = 8  # how many readings the training data's roughness counts for

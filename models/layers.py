@@ -23,7 +23,7 @@ class Neighbours(NamedTuple):
     after: Int[Tensor, "*batch step"]
 
 
-class Forecast(NamedTuple):
+class Prediction(NamedTuple):
     """The median, the distances to the 5% and 95% quantiles, and the logit that a reading arrives."""
 
     value: Float[Tensor, "batch horizon channel"]

@@ -3,9 +3,9 @@
 import safetensors.torch
 from torch import nn
 
+from gapcast.bundle.manifest import Manifest, Task
+from gapcast.bundle.storage import WEIGHTS, Bundle
 from gapcast.errors import BundleError, quote
-from gapcast.inference.bundle import WEIGHTS, Bundle
-from gapcast.inference.manifest import Manifest, Task
 from gapcast.models import uasa
 from gapcast.models.timeflies import Timeflies, TimefliesConfig
 

@@ -12,8 +12,8 @@ from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from gapcast.data.timeline import CALENDAR_FEATURES
-from gapcast.models.layers import Forecast, fold, weighted_mean
+from gapcast.models.layers import Prediction, fold, weighted_mean
+from gapcast.series.timeline import CALENDAR_FEATURES
 
 _MEMORIES = (0.7, 4.0, 32.0)  # readings over which "recently" fades
 _LAGS = (1, 4, 16)
@@ -56,13 +56,13 @@ def standardise(
     return History(((values - mean) / deviation).clamp(-10, 10) * seen, seen, real, mean, deviation)
 
 
-def restore(history: History, prior: Prior, value: Tensor, existence: Tensor) -> Forecast:
+def restore(history: History, prior: Prior, value: Tensor, existence: Tensor) -> Prediction:
     """Adds a network's corrections to the prior, and undoes the standardisation."""
     relative, absolute = prior.spreads[..., :2], prior.spreads[..., 2:]
     # The absolute part lets a band open after a window that was constant.
     below, above = (relative * history.deviation[..., None] + absolute).unbind(-1)
     median = (prior.value + value) * history.deviation + history.mean
-    return Forecast(*(field.transpose(1, 2) for field in (median, below, above, existence)))
+    return Prediction(*(field.transpose(1, 2) for field in (median, below, above, existence)))
 
 
 class SeasonalPrior(nn.Module):

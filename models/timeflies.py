@@ -10,7 +10,7 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
-from gapcast.models.layers import MASKED, Forecast, Share, Size, attention_weights, fold, neighbours
+from gapcast.models.layers import MASKED, Prediction, Share, Size, attention_weights, fold, neighbours
 from gapcast.models.seasonal import History, SeasonalPrior, restore, standardise
 
 Patches = Float[Tensor, "batch channel patch width"]
@@ -173,7 +173,7 @@ class Timeflies(nn.Module):
         present: Bool[Tensor, "batch step"],
         calendar: Float[Tensor, "batch horizon calendar"],
         periods: Int[Tensor, "batch 2"] | None = None,
-    ) -> Forecast:
+    ) -> Prediction:
         """All of a batch share their `periods`."""
         recent = history = standardise(values, mask, present, self.config.mask_aware_norm)
         if self.config.general:

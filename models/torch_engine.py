@@ -7,10 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from gapcast.bundle.manifest import Task
+from gapcast.bundle.storage import Bundle
+from gapcast.engines.engine import Arrays, in_bucket, parse_device, shape_of
 from gapcast.errors import EngineError
-from gapcast.inference.bundle import Bundle
-from gapcast.inference.engine import Arrays, in_bucket, parse_device, shape_of
-from gapcast.inference.manifest import Task
 from gapcast.models.networks import load_network, modules_by_task
 from gapcast.models.timeflies import Block
 from gapcast.models.uasa import FeedForward

@@ -11,11 +11,11 @@ from jaxtyping import Bool, Float
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from gapcast.data.scaling import CLIP
 from gapcast.models.features import CellFeatures
-from gapcast.models.layers import MASKED, Count, Forecast, Share, Size, weighted_mean
+from gapcast.models.layers import MASKED, Count, Prediction, Share, Size, weighted_mean
 from gapcast.models.seasonal import SeasonalPrior, restore, standardise
 from gapcast.models.summary import Bins, SummaryHeads, summarise
+from gapcast.series.scaling import CLIP
 
 Values = Float[Tensor, "batch step channel"]
 Mask = Bool[Tensor, "batch step channel"]
@@ -307,7 +307,7 @@ class Forecaster(nn.Module):
         present: Present,
         hidden: Hidden,
         calendar: Float[Tensor, "batch horizon calendar"],
-    ) -> Forecast:
+    ) -> Prediction:
         return self.predict(values, mask, present, self.imputer(values, mask, present, hidden), calendar)
 
     def predict(
@@ -317,7 +317,7 @@ class Forecaster(nn.Module):
         present: Present,
         imputation: Imputation,
         calendar: Float[Tensor, "batch horizon calendar"],
-    ) -> Forecast:
+    ) -> Prediction:
         history = standardise(values, mask, present)
         prior = self.prior(history, calendar)
         out = self.out(self.downstream(values, mask, present, imputation)) * self.downstream.size**-0.5

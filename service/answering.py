@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, TypeVar
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
+from gapcast.bundle.manifest import Task
+from gapcast.engines.engine import Arrays, usable_cores
 from gapcast.errors import InputError, TooLargeError
 from gapcast.inference.drift import measure_drift
-from gapcast.inference.engine import Arrays, usable_cores
-from gapcast.inference.manifest import Task
 from gapcast.inference.predictor import Predictor, Prepared
 from gapcast.inference.query import Query
 from gapcast.service.admission import Admission, Claim
@@ -26,7 +26,7 @@ from gapcast.service.registry import Registry
 from gapcast.service.settings import Settings
 
 if TYPE_CHECKING:
-    from gapcast.data.tables.table import Table
+    from gapcast.tables.table import Table
 
 # Below these sizes, work on the event loop costs less than the trip to a thread, and holds it for a few ms at most.
 _INLINE_BYTES = 100_000

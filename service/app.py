@@ -11,9 +11,9 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 
+from gapcast.bundle.card import Limits, ServedCard
+from gapcast.bundle.manifest import Task
 from gapcast.errors import UnavailableError
-from gapcast.inference.card import Limits, ServedCard
-from gapcast.inference.manifest import Task
 from gapcast.inference.predictor import Predictor
 from gapcast.service.answering import Answerer
 from gapcast.service.lifetime import Lifetime

@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple, Protocol
 
+from gapcast.engines.engine import Arrays
 from gapcast.inference.batches import Batch, concatenate, join, share_out
-from gapcast.inference.engine import Arrays
 
 _LOOK_AHEAD = 64
 

@@ -4,10 +4,10 @@ import asyncio
 
 from starlette.requests import Request
 
-from gapcast.data.tables.media import Format
 from gapcast.errors import StalledError, TooLargeError, UnsupportedTypeError, listing, quote
 from gapcast.service.admission import Claim
 from gapcast.service.settings import Settings
+from gapcast.tables.media import Format
 
 JSON = "application/json"
 MEDIA_TYPES = [JSON, *(format.value for format in Format)]

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from gapcast.data.grid import Grid
-from gapcast.data.scaling import Scaler
-from gapcast.data.series import Series
-from gapcast.data.stamps import parse_stamp
-from gapcast.data.timeline import place
+from gapcast.bundle.manifest import Manifest, Task
 from gapcast.evaluation.hiding import hide_evenly
-from gapcast.inference.manifest import Manifest, Task
+from gapcast.series.grid import Grid
+from gapcast.series.scaling import Scaler
+from gapcast.series.series import Series
+from gapcast.series.stamps import parse_stamp
+from gapcast.series.timeline import place
 
 
 def example(task: Task) -> dict[str, Any]:

@@ -7,14 +7,14 @@ import numpy as np
 import orjson
 from pydantic import ValidationError
 
-from gapcast.data.arrays import Floats
-from gapcast.data.gridding import build_series, check_cells, choose_grid, in_row_order, place_readings
-from gapcast.data.series import LARGEST_READING, Series
-from gapcast.data.stamps import Stamps, parse_stamp, parse_stamps
+from gapcast.bundle.card import Card
+from gapcast.bundle.manifest import Task
 from gapcast.errors import InputError, TooLargeError, UnreadableError, counted, explain, quote
-from gapcast.inference.card import Card
-from gapcast.inference.manifest import Task
 from gapcast.inference.query import Query
+from gapcast.series.arrays import Floats
+from gapcast.series.gridding import build_series, check_cells, choose_grid, in_row_order, place_readings
+from gapcast.series.series import LARGEST_READING, Series
+from gapcast.series.stamps import Stamps, parse_stamp, parse_stamps
 from gapcast.service.schemas import JsonRequest, SeriesIn
 
 _NUMBERS = {int, float, type(None)}

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import orjson
 
-from gapcast.data.arrays import Floats, Ints
-from gapcast.data.series import Series
-from gapcast.data.stamps import spell_stamps
 from gapcast.inference.query import Answer, Classified, Filled, Future, SeriesAnswer
+from gapcast.series.arrays import Floats, Ints
+from gapcast.series.series import Series
+from gapcast.series.stamps import spell_stamps
 
 _CELLS_A_CALL = 20_000
 # NaN is written as null, which is wanted: the predictor has refused any NaN that is not a gap.

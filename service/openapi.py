@@ -5,12 +5,12 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
-from gapcast.data.tables.media import Format
-from gapcast.data.tables.options import TableOptions
-from gapcast.inference.manifest import Task
+from gapcast.bundle.manifest import Task
 from gapcast.service.bodies import JSON
 from gapcast.service.examples import example
 from gapcast.service.schemas import Addressed, Error, JsonRequest
+from gapcast.tables.media import Format
+from gapcast.tables.options import TableOptions
 
 _REFERENCE = "#/components/schemas/{model}"
 _TABLES = {format.value: {"schema": {"type": "string", "format": "binary"}} for format in Format}

@@ -6,9 +6,9 @@ from contextlib import suppress
 from logging import ERROR, INFO
 from pathlib import Path
 
+from gapcast.bundle.manifest import Task
+from gapcast.bundle.storage import GENERAL, bundle_name, bundles_in, name_for_task, shipped_folder, stamp_of
 from gapcast.errors import GapcastError, InputError, UnknownModelError, listing, quote
-from gapcast.inference.bundle import GENERAL, bundle_name, bundles_in, name_for_task, shipped_folder, stamp_of
-from gapcast.inference.manifest import Task
 from gapcast.inference.predictor import Predictor
 from gapcast.service.logs import log
 from gapcast.service.settings import Settings

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
-from gapcast.inference.card import ServedCard
+from gapcast.bundle.card import ServedCard
 from gapcast.inference.query import Options
 
 

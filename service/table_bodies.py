@@ -7,16 +7,16 @@ from urllib.parse import quote
 
 from starlette.responses import Response
 
-from gapcast.data.tables.formats import read_sheet, write_frames
-from gapcast.data.tables.media import Format
-from gapcast.data.tables.options import TableOptions
-from gapcast.data.tables.table import Table, table_of
+from gapcast.bundle.card import Card
+from gapcast.bundle.manifest import Task
 from gapcast.errors import checked
-from gapcast.inference.card import Card
-from gapcast.inference.manifest import Task
 from gapcast.inference.query import Answer, Query
 from gapcast.service.schemas import Addressed
-from gapcast.tabular import AnswerTable, read_for
+from gapcast.tables.answers import AnswerTable, read_for
+from gapcast.tables.formats import read_sheet, write_frames
+from gapcast.tables.media import Format
+from gapcast.tables.options import TableOptions
+from gapcast.tables.table import Table, table_of
 
 _NOTES_BYTES = 3000  # proxies allow about 4 KB for all headers
 

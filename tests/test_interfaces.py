@@ -8,8 +8,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import gapcast
-from gapcast.data.tables.formats import write_frames
-from gapcast.data.tables.media import Format
+from gapcast.tables.formats import write_frames
+from gapcast.tables.media import Format
 from tests import generated
 from tests.serving import gapcast_command
 

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from gapcast.data.arrays import Bools, Floats, Ints
-from gapcast.data.series import Series
+from gapcast.bundle.manifest import SHARES, Calibration, Logistic, Manifest
+from gapcast.evaluation.backtest import Backtest, Forecasts, rolling_origins, select
 from gapcast.evaluation.hiding import hide_mixed, spare_one
-from gapcast.evaluation.trials import Forecasts, Trials, rolling_origins, select
-from gapcast.inference.manifest import SHARES, Calibration, Logistic, Manifest
 from gapcast.inference.query import Options, Query
+from gapcast.series.arrays import Bools, Floats, Ints
+from gapcast.series.series import Series
 from gapcast.training.conformal import fit_bands, fit_impute_bands
 from gapcast.training.split import Part, Split
 
@@ -21,25 +21,27 @@ _PASSES = (0, 3, 10)  # one from each of the manifest's pass classes
 _ENOUGH_FOR_A_TAIL = 300
 
 
-def calibrate(trials: Trials, parts: Split, rng: np.random.Generator) -> Calibration:
-    """`trials` runs the uncalibrated model, whose bounds are its raw error scale."""
-    manifest, held_out = trials.manifest, parts.calibration
+def calibrate(backtest: Backtest, parts: Split, rng: np.random.Generator) -> Calibration:
+    """`backtest` runs the uncalibrated model, whose bounds are its raw error scale."""
+    manifest, held_out = backtest.manifest, parts.calibration
     fitted: dict[str, Any] = {}
     if "impute" in manifest.tasks:
         pieces = [_pieces(part, manifest, rng) for part in (held_out, parts.train)]
         questions = [(each, [_hide(piece, rng) for piece in each]) for each in pieces]
         fitted["impute"] = []
         for passes in _PASSES:
-            cells, earlier = (trials.impute(*question, Options(passes=passes)) for question in questions)
+            cells, earlier = (backtest.impute(*question, Options(passes=passes)) for question in questions)
             fitted["impute"].append(fit_impute_bands(cells, earlier, manifest))
-        fitted["surprises"] = _surprises(trials, pieces[0][::2] + pieces[1][::2])
+        fitted["surprises"] = _surprises(backtest, pieces[0][::2] + pieces[1][::2])
     if manifest.classes:
-        cases = trials.classify(_variants(held_out.series, rng), Options())
+        cases = backtest.classify(_variants(held_out.series, rng), Options())
         count = max(len(held_out.series), sum(map(len, held_out.series)) / manifest.window)
         fitted["classes"] = _logistic(np.log(cases.probabilities.clip(1e-12)), cases.truth, count)
     if manifest.horizon:
-        latest = _backtest(trials, held_out.series, held_out.firsts)
-        past = _backtest(trials, held_out.series, [min(first, manifest.window // 2) for first in held_out.firsts])
+        latest = _rolling_forecasts(backtest, held_out.series, held_out.firsts)
+        past = _rolling_forecasts(
+            backtest, held_out.series, [min(first, manifest.window // 2) for first in held_out.firsts]
+        )
         arrived, earlier_arrived = (select(each, ~np.isnan(each.truth)) for each in (latest, past))
         fitted |= {
             "forecast": fit_bands(arrived, earlier_arrived, manifest),
@@ -48,11 +50,11 @@ def calibrate(trials: Trials, parts: Split, rng: np.random.Generator) -> Calibra
     return Calibration(**fitted)
 
 
-def _backtest(trials: Trials, series: list[Series], firsts: list[int]) -> Forecasts:
-    manifest, horizon = trials.manifest, trials.manifest.horizon or 0
+def _rolling_forecasts(backtest: Backtest, series: list[Series], firsts: list[int]) -> Forecasts:
+    manifest, horizon = backtest.manifest, backtest.manifest.horizon or 0
     cost = 1 + 10 * (manifest.architecture == "uasa")
     count = int(np.clip(_CELLS / (cost * (horizon + manifest.window / 4) * len(manifest.channels)), 200, 4000))
-    return trials.forecast(series, rolling_origins(series, firsts, horizon, count), Options(horizon=horizon))
+    return backtest.forecast(series, rolling_origins(series, firsts, horizon, count), Options(horizon=horizon))
 
 
 def _existence(cells: Forecasts, horizon: int) -> Logistic:
@@ -92,9 +94,9 @@ def _variants(series: list[Series], rng: np.random.Generator) -> list[Series]:
     return variants
 
 
-def _surprises(trials: Trials, pieces: list[Series]) -> list[list[float]]:
+def _surprises(backtest: Backtest, pieces: list[Series]) -> list[list[float]]:
     """A channel with too few readings for a tail of its own borrows that of all."""
-    answer = trials.predictor.answer(Query("impute", pieces[: len(pieces) // 2 + 1], options=Options(anomalies=True)))
+    answer = backtest.predictor.answer(Query("impute", pieces[: len(pieces) // 2 + 1], options=Options(anomalies=True)))
     every = np.concatenate([each.filled.anomaly for each in answer.series if each.filled])
     own = [column[~np.isnan(column)] for column in every.T]
     quantiles = np.array(

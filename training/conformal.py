@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from gapcast.data.arrays import Floats, Ints
+from gapcast.bundle.manifest import LEVELS, Bands, Manifest
+from gapcast.evaluation.backtest import Estimates, Imputed, combine
 from gapcast.evaluation.metrics import interval_score
 from gapcast.evaluation.scores import units
-from gapcast.evaluation.trials import Estimates, Imputed, combine
-from gapcast.inference.manifest import LEVELS, Bands, Manifest
 from gapcast.inference.view import REACHES
+from gapcast.series.arrays import Floats, Ints
 
 _MAP_WEIGHTS = (0.0, 0.25, 0.5, 1.0)
 _TRUSTED_MISSES = 10  # a group that should have this many cells outside counts half on its own

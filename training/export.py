@@ -9,12 +9,12 @@ import safetensors.torch
 import torch
 from torch import nn
 
+from gapcast.bundle.manifest import Manifest, Task
+from gapcast.bundle.storage import WEIGHTS, Bundle, graph_name
+from gapcast.engines.engine import Arrays
+from gapcast.engines.onnx_engine import OnnxEngine
 from gapcast.errors import BundleError
-from gapcast.inference.bundle import WEIGHTS, Bundle, graph_name
-from gapcast.inference.engine import Arrays
 from gapcast.inference.examples import example_inputs
-from gapcast.inference.manifest import Manifest, Task
-from gapcast.inference.onnx_engine import OnnxEngine
 from gapcast.models.networks import modules_by_task
 
 

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import nn
 
+from gapcast.training.distributed import agreed, average_gradients
 from gapcast.training.objectives import Objective, draw_passes
 from gapcast.training.optimiser import Optimiser
 from gapcast.training.sampling import Sample
 from gapcast.training.settings import FitSettings
-from gapcast.training.team import agreed, average_gradients
 
 _WARM_UP = 40
 _STEADY = 0.3  # the share of the budget before the learning rate starts to fall

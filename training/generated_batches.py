@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gapcast.data.guides import fit_context
-from gapcast.data.scaling import Scaler
-from gapcast.data.seasons import observed_mean
-from gapcast.data.timeline import CALENDAR_FEATURES
 from gapcast.evaluation.hiding import hide_evenly, hide_mixed
+from gapcast.guides.donors import fit_context
+from gapcast.series.scaling import Scaler
+from gapcast.series.seasons import observed_mean
+from gapcast.series.timeline import CALENDAR_FEATURES
 from gapcast.training.generator import Generator
 from gapcast.training.sampling import Sample
 

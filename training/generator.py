@@ -5,7 +5,7 @@ Everything is drawn for many lines at once, as arrays of line × step. `periods`
 
 import numpy as np
 
-from gapcast.data.arrays import Bools, Floats
+from gapcast.series.arrays import Bools, Floats
 
 Periods = tuple[int, int]
 # Hours, half-hours, quarters, 10 and 5 minutes, days, business days, weeks, months, quarters of a year, 3 and 6 hours.

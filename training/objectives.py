@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from gapcast.data.arrays import Floats
-from gapcast.data.scaling import CLIP
 from gapcast.inference.folds import hidden_cells
 from gapcast.models import uasa
-from gapcast.models.layers import Forecast, weighted_mean
+from gapcast.models.layers import Prediction, weighted_mean
+from gapcast.series.arrays import Floats
+from gapcast.series.scaling import CLIP
 from gapcast.training.sampling import Sample
 from gapcast.training.settings import LossSettings
 
@@ -76,7 +76,7 @@ class Objective:
         each = F.cross_entropy(votes.flatten(0, 1), labels.repeat(len(votes)))  # Eq. 12
         return Loss(each, F.cross_entropy(votes.mean(0), labels))
 
-    def _forecast(self, forecast: Forecast, batch: dict[str, Tensor]) -> Loss:
+    def _forecast(self, forecast: Prediction, batch: dict[str, Tensor]) -> Loss:
         arrived = ~batch["future"].isnan()
         weight = batch["weight"]
         error = (batch["future"].nan_to_num() - forecast.value) * weight

@@ -8,26 +8,26 @@ import numpy as np
 import torch
 from torch import nn
 
-from gapcast.data.dataset import Dataset
+from gapcast.bundle.manifest import Manifest, Task
+from gapcast.bundle.storage import Bundle
+from gapcast.engines.engine import usable_cores
+from gapcast.engines.onnx_engine import OnnxEngine
 from gapcast.errors import InputError
+from gapcast.evaluation.backtest import Backtest
 from gapcast.evaluation.evaluate import evaluate
-from gapcast.evaluation.trials import Trials
-from gapcast.inference.bundle import Bundle
-from gapcast.inference.engine import usable_cores
-from gapcast.inference.manifest import Manifest, Task
-from gapcast.inference.onnx_engine import OnnxEngine
 from gapcast.inference.predictor import Predictor
 from gapcast.inference.query import Options
 from gapcast.models.networks import load_network
+from gapcast.series.dataset import Dataset
 from gapcast.training.calibration import calibrate
-from gapcast.training.design import build_network, choose_horizon, default_batch, draft_manifest
+from gapcast.training.distributed import agreed, joined
 from gapcast.training.export import export
 from gapcast.training.fit import Course, fit
 from gapcast.training.objectives import Objective
 from gapcast.training.sampling import Sampler
-from gapcast.training.settings import Settings, process_rank
+from gapcast.training.settings import TrainingSettings, process_rank
+from gapcast.training.sizing import build_network, choose_horizon, default_batch, draft_manifest
 from gapcast.training.split import Split, split
-from gapcast.training.team import agreed, joined
 from gapcast.training.tuning import continued, default_start
 
 Report = Callable[[float, str], None]
@@ -36,7 +36,7 @@ Report = Callable[[float, str], None]
 def train_bundle(
     task: Task,
     dataset: Dataset,
-    settings: Settings,
+    settings: TrainingSettings,
     non_negative: Collection[str] | None = None,
     report: Report = lambda share, status: None,
     start: Bundle | None = None,
@@ -78,13 +78,13 @@ def finish_bundle(network: nn.Module, manifest: Manifest, parts: Split, rng: np.
     bundle = export(network, manifest, "draft")
     engine = OnnxEngine(bundle, "cpu")
 
-    def trials(**update: object) -> Trials:
+    def backtest(**update: object) -> Backtest:
         predictor = Predictor(replace(bundle, manifest=manifest.model_copy(update=update)), engine)
-        return Trials(predictor, series=parts.calibration.series)
+        return Backtest(predictor, series=parts.calibration.series)
 
-    calibration = calibrate(trials(), parts, rng)
+    calibration = calibrate(backtest(), parts, rng)
     validation = parts.validation
-    evaluation = evaluate(trials(calibration=calibration), validation.series, validation.firsts, Options(passes=0))
+    evaluation = evaluate(backtest(calibration=calibration), validation.series, validation.firsts, Options(passes=0))
     scores = next(iter(evaluation.scores.values()))
     return replace(bundle, manifest=manifest.model_copy(update={"calibration": calibration, "scores": scores}))
 
@@ -94,7 +94,7 @@ def _fit(
     manifest: Manifest,
     parts: Split,
     labels_vary: bool,
-    settings: Settings,
+    settings: TrainingSettings,
     device: torch.device,
     is_tuning: bool,
     report: Report,

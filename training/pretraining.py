@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from gapcast.bundle.manifest import Manifest, Task
+from gapcast.bundle.storage import Bundle
 from gapcast.console import progress_bar
-from gapcast.data.series import Series
-from gapcast.inference.bundle import Bundle
-from gapcast.inference.manifest import Manifest, Task
 from gapcast.models.networks import new_network
 from gapcast.models.timeflies import TimefliesConfig
 from gapcast.models.torch_engine import torch_device
 from gapcast.models.uasa import UasaConfig
+from gapcast.series.series import Series
 from gapcast.training.fit import Course, fit
 from gapcast.training.generated_batches import GeneratedFutures, GeneratedGaps
 from gapcast.training.generator import Generator

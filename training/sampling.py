@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapcast.data.arrays import Bools, Floats, Ints
-from gapcast.data.guides import block_bounds, fit_context
-from gapcast.data.scaling import Scaler
-from gapcast.data.seasons import two_periods
-from gapcast.data.timeline import calendar
+from gapcast.bundle.manifest import Manifest
 from gapcast.errors import InputError
 from gapcast.evaluation.hiding import hide_mixed
-from gapcast.inference.manifest import Manifest
+from gapcast.guides.donors import block_bounds, fit_context
+from gapcast.series.arrays import Bools, Floats, Ints
+from gapcast.series.scaling import Scaler
+from gapcast.series.seasons import two_periods
+from gapcast.series.timeline import calendar
 from gapcast.training.split import Part
 
 

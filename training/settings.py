@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from gapcast.bundle.manifest import Architecture
 from gapcast.errors import InputError, UnreadableError, explain
-from gapcast.inference.manifest import Architecture
 
 
 def process_rank() -> int:
@@ -58,7 +58,7 @@ class Config(Section):
             raise UnreadableError(f"{path}: {error}") from None
 
 
-class Settings(Section):
+class TrainingSettings(Section):
     window: int | None = Field(None, ge=2, le=4096)
     horizon: int | None = Field(None, ge=1, le=4096)
     model: Architecture | None = None

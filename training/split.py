@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapcast.data.dataset import Dataset
-from gapcast.data.series import Series
+from gapcast.bundle.manifest import Task
 from gapcast.errors import InputError, quote
-from gapcast.inference.manifest import Task
+from gapcast.series.dataset import Dataset
+from gapcast.series.series import Series
 
 HELD_OUT = 0.1
 _MANY_SERIES = 30

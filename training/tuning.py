@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from gapcast.data.dataset import Dataset
+from gapcast.bundle.manifest import Calibration, Manifest, Task, describe_channels
+from gapcast.bundle.storage import GENERAL, Bundle, name_for_task, shipped_folder
 from gapcast.errors import InputError, listing, quote
-from gapcast.inference.bundle import GENERAL, Bundle, name_for_task, shipped_folder
-from gapcast.inference.manifest import Calibration, Manifest, Task, describe_channels
 from gapcast.inference.view import match_channels
-from gapcast.training.design import choose_horizon
-from gapcast.training.settings import Settings
+from gapcast.series.dataset import Dataset
+from gapcast.training.settings import TrainingSettings
+from gapcast.training.sizing import choose_horizon
 from gapcast.training.split import Split, split
 
 _FEW_READINGS = 10_000
 
 
-def default_start(task: Task, dataset: Dataset, settings: Settings) -> Bundle | None:
+def default_start(task: Task, dataset: Dataset, settings: TrainingSettings) -> Bundle | None:
     """The general imputer, for a few long series, unless a network was asked for. It beats a new one on so little."""
     if task != "impute" or settings.window or settings.horizon or settings.model or settings.config.model:
         return None
@@ -27,7 +27,7 @@ def default_start(task: Task, dataset: Dataset, settings: Settings) -> Bundle | 
 
 
 def continued(
-    start: Bundle, task: Task, dataset: Dataset, settings: Settings, rng: np.random.Generator
+    start: Bundle, task: Task, dataset: Dataset, settings: TrainingSettings, rng: np.random.Generator
 ) -> tuple[Manifest, Split]:
     """A general network takes on the data's channels, grid and horizon. Any other has its own already."""
     old, place = start.manifest, f"--from {quote(start.name)}"

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gapcast.data.arrays import Floats
-from gapcast.data.series import LARGEST_READING, Series
 from gapcast.errors import InputError
+from gapcast.series.arrays import Floats
+from gapcast.series.series import LARGEST_READING, Series
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from gapcast.data.tables.formats import read_sheet
-from gapcast.data.tables.media import Format
-from gapcast.data.tables.sheet import Sheet
 from gapcast.errors import InputError
+from gapcast.tables.formats import read_sheet
+from gapcast.tables.media import Format
+from gapcast.tables.sheet import Sheet
 
 
 def is_table(data: Any) -> bool:

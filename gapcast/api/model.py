@@ -10,13 +10,13 @@ from typing import Any, Protocol, TypeVar
 from gapcast.api.arrays import ArrayInput
 from gapcast.api.frames import is_table, to_sheet
 from gapcast.api.results import Classification, Forecast, Imputation, Result, TableInput
-from gapcast.data.tables.options import TableOptions
+from gapcast.bundle.card import Card
+from gapcast.bundle.manifest import Task
+from gapcast.bundle.storage import find_bundle, is_bundle, name_for_task
 from gapcast.errors import InputError, checked, listing
-from gapcast.inference.bundle import find_bundle, is_bundle, name_for_task
-from gapcast.inference.card import Card
-from gapcast.inference.manifest import Task
 from gapcast.inference.query import Options, Query, SeriesAnswer
-from gapcast.tabular import query_of, read_for
+from gapcast.tables.answers import query_of, read_for
+from gapcast.tables.options import TableOptions
 
 Kind = TypeVar("Kind", bound=Result)
 

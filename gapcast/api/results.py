@@ -10,13 +10,13 @@ import polars as pl
 
 from gapcast.api.arrays import ArrayInput
 from gapcast.api.frames import like
-from gapcast.data.tables.options import as_list
-from gapcast.data.tables.table import Table, table_of
+from gapcast.bundle.card import Card
 from gapcast.errors import InputError, listing, quote
-from gapcast.inference.card import Card
 from gapcast.inference.query import Query, SeriesAnswer
 from gapcast.inference.view import match_channels
-from gapcast.tabular import FORECAST_COLUMNS, IMPUTE_COLUMNS, AnswerTable, unfilled
+from gapcast.tables.answers import FORECAST_COLUMNS, IMPUTE_COLUMNS, AnswerTable, unfilled
+from gapcast.tables.options import as_list
+from gapcast.tables.table import Table, table_of
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

@@ -14,17 +14,17 @@ import polars as pl
 from gapcast.api.arrays import ArrayInput
 from gapcast.api.frames import is_table, to_sheet
 from gapcast.api.model import Model, load
+from gapcast.bundle.manifest import BASELINES, Architecture, Task
+from gapcast.bundle.storage import Bundle, check_target, find_bundle
 from gapcast.console import progress_bar, score_lines
-from gapcast.data.tables.options import TableOptions, as_list
-from gapcast.data.tables.roles import Trained
-from gapcast.data.tables.sheet import Sheet
-from gapcast.data.tables.table import EACH, LATEST, Table, read_table, table_of
 from gapcast.errors import GapcastError, InputError, checked, counted, listing, quote
-from gapcast.inference.bundle import Bundle, check_target, find_bundle
-from gapcast.inference.manifest import BASELINES, Architecture, Task
 from gapcast.inference.predictor import Predictor, open_engine
 from gapcast.inference.view import match_channels
-from gapcast.training.settings import Config, Settings, process_rank
+from gapcast.tables.options import TableOptions, as_list
+from gapcast.tables.roles import Trained
+from gapcast.tables.sheet import Sheet
+from gapcast.tables.table import EACH, LATEST, Table, read_table, table_of
+from gapcast.training.settings import Config, TrainingSettings, process_rank
 
 
 def train(
@@ -57,7 +57,7 @@ def train(
         raise GapcastError("training needs torch; install gapcast with its [train] extra", "not_installed")
     rest = Config.read(Path(config)) if isinstance(config, str | os.PathLike) else config or {}
     settings = checked(
-        Settings,
+        TrainingSettings,
         window=window,
         horizon=horizon,
         model=model,

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from gapcast.bundle.manifest import Task
 from gapcast.commands.inputs import Inputs, print_notes
 from gapcast.commands.outputs import sink_for
 from gapcast.console import progress_bar
-from gapcast.data.tables.formats import write_frames
-from gapcast.data.tables.media import Format
 from gapcast.errors import checked
-from gapcast.inference.manifest import Task
 from gapcast.inference.query import Options, SeriesAnswer
-from gapcast.tabular import AnswerTable, query_of
+from gapcast.tables.answers import AnswerTable, query_of
+from gapcast.tables.formats import write_frames
+from gapcast.tables.media import Format
 
 
 def run(task: Task, inputs: Inputs, out: Path | None, now: str | None = None, **settings: Any) -> None:

@@ -7,13 +7,13 @@ from typing import Any
 from gapcast.commands.inputs import Inputs, print_notes
 from gapcast.commands.outputs import sink_for
 from gapcast.console import score_lines
-from gapcast.data.series import Series
-from gapcast.data.stamps import parse_stamp
-from gapcast.data.tables.table import Table
 from gapcast.errors import InputError, checked, quote
+from gapcast.evaluation.backtest import Backtest
 from gapcast.evaluation.evaluate import Evaluation, evaluate
-from gapcast.evaluation.trials import Trials
 from gapcast.inference.query import Options
+from gapcast.series.series import Series
+from gapcast.series.stamps import parse_stamp
+from gapcast.tables.table import Table
 
 
 def run(inputs: Inputs, since: str | None, as_json: bool, report: Path | None, **settings: Any) -> None:
@@ -30,15 +30,15 @@ def run(inputs: Inputs, since: str | None, as_json: bool, report: Path | None, *
         firsts = [_step_of(since, each, table) for each in dataset.series]
     else:  # a forecast needs some history
         firsts = [min(manifest.window, len(each) // 2) if manifest.horizon else 0 for each in dataset.series]
-    trials = Trials(predictor, dataset.channels, dataset.series)
-    evaluation = evaluate(trials, dataset.series, firsts, options)
+    backtest = Backtest(predictor, dataset.channels, dataset.series)
+    evaluation = evaluate(backtest, dataset.series, firsts, options)
     print_notes(table.notes)
     print(evaluation.model_dump_json(indent=2) if as_json else "\n".join(_lines(evaluation)))
     if report:
         from gapcast.reporting.report import render_report
 
         with sink_for(report, inputs) as sink:
-            sink.write(render_report(evaluation, trials, dataset.series, firsts, options, table.notes).encode())
+            sink.write(render_report(evaluation, backtest, dataset.series, firsts, options, table.notes).encode())
 
 
 def _step_of(since: str, series: Series, table: Table) -> int:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gapcast.api.frames import to_sheet
-from gapcast.data.tables.options import TableOptions
-from gapcast.data.tables.table import Table
-from gapcast.inference.bundle import find_bundle
-from gapcast.inference.manifest import Task
+from gapcast.bundle.manifest import Task
+from gapcast.bundle.storage import find_bundle
 from gapcast.inference.predictor import Predictor
-from gapcast.tabular import read_for
+from gapcast.tables.answers import read_for
+from gapcast.tables.options import TableOptions
+from gapcast.tables.table import Table
 
 
 @dataclass(frozen=True)

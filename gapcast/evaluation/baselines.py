@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gapcast.data.arrays import Floats
-from gapcast.data.seasons import seasonal_mean
+from gapcast.series.arrays import Floats
+from gapcast.series.seasons import seasonal_mean
 
 
 def interpolate(values: Floats, fallback: Floats) -> Floats:

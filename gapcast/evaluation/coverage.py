@@ -3,11 +3,11 @@
 import numpy as np
 from pydantic import BaseModel
 
-from gapcast.data.arrays import Ints
+from gapcast.bundle.manifest import Manifest, Score
+from gapcast.evaluation.backtest import Estimates, Forecasts, select
 from gapcast.evaluation.metrics import interval_score
 from gapcast.evaluation.scores import units
-from gapcast.evaluation.trials import Estimates, Forecasts, select
-from gapcast.inference.manifest import Manifest, Score
+from gapcast.series.arrays import Ints
 
 _REACHES = ("1", "2", "3-4", "5-8", "9-16", "17-32", "33-64", "65+", "whole channel")
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import BaseModel
 
-from gapcast.data.series import Series
+from gapcast.bundle.manifest import BASELINES, Score
 from gapcast.errors import InputError
+from gapcast.evaluation.backtest import Backtest, Estimates, combine, rolling_origins, select
 from gapcast.evaluation.coverage import Coverage, measure_coverage
 from gapcast.evaluation.hiding import hide_evenly
 from gapcast.evaluation.scores import (
@@ -18,9 +19,8 @@ from gapcast.evaluation.scores import (
     score_forecasts,
     score_values,
 )
-from gapcast.evaluation.trials import Estimates, Trials, combine, rolling_origins, select
-from gapcast.inference.manifest import BASELINES, Score
 from gapcast.inference.query import Options
+from gapcast.series.series import Series
 
 _ORIGINS = 2000
 _MISSINGNESS = {
@@ -44,9 +44,9 @@ class Evaluation(BaseModel):
     confusion: list[list[int]] = []
 
 
-def evaluate(trials: Trials, series: Sequence[Series], firsts: Sequence[int], options: Options) -> Evaluation:
+def evaluate(backtest: Backtest, series: Sequence[Series], firsts: Sequence[int], options: Options) -> Evaluation:
     """Scores each series from its step in `firsts` on. Earlier steps serve only as a forecast's history."""
-    manifest, predictor = trials.manifest, trials.predictor
+    manifest, predictor = backtest.manifest, backtest.predictor
     rng = np.random.default_rng(0)
     later = [each.cut(first, len(each)) for each, first in zip(series, firsts, strict=True) if first < len(each)]
     if not later:
@@ -54,14 +54,14 @@ def evaluate(trials: Trials, series: Sequence[Series], firsts: Sequence[int], op
     cells: Estimates | None = None
     bins, counts = [], []
     if manifest.task == "classify":
-        cases = trials.classify(later, options)
+        cases = backtest.classify(later, options)
         scores, bins, counts = (
             {"as given": score_classes(cases)},
             reliability(*judged_probability(cases)),
             confusion(cases),
         )
         thinned = [each.hide(hide_evenly(each.mask, 0.5, 1, rng)) for each in later]
-        scores["50% hidden"] = score_classes(trials.classify(thinned, options))
+        scores["50% hidden"] = score_classes(backtest.classify(thinned, options))
     elif manifest.task == "impute":
         run = int(np.clip(manifest.window // 4, 2, 12))
         questions = {
@@ -70,14 +70,14 @@ def evaluate(trials: Trials, series: Sequence[Series], firsts: Sequence[int], op
             f"20% hidden in runs of {run}": (0.2, run),
         }
         found = {
-            name: trials.impute(later, [hide_evenly(each.mask, *shape, rng) for each in later], options)
+            name: backtest.impute(later, [hide_evenly(each.mask, *shape, rng) for each in later], options)
             for name, shape in questions.items()
         }
         scores = {name: score_values(each, manifest) for name, each in found.items()}
         cells = combine(list(found.values()))
     else:
         origins = rolling_origins(series, firsts, options.steps_ahead(predictor.card), _ORIGINS)
-        cells = forecasts = trials.forecast(series, origins, options)
+        cells = forecasts = backtest.forecast(series, origins, options)
         scores = {"all series": score_forecasts(forecasts, manifest)}
         bins = reliability(~np.isnan(forecasts.truth), forecasts.existence)
         for name, (low, high) in _MISSINGNESS.items():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gapcast.data.arrays import Bools
+from gapcast.series.arrays import Bools
 
 
 def hide_evenly(mask: Bools, rate: float, run: int, rng: np.random.Generator) -> Bools:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gapcast.data.arrays import Bools, Floats, Ints
+from gapcast.series.arrays import Bools, Floats, Ints
 
 
 def roc_auc(truth: Bools, score: Floats) -> float:

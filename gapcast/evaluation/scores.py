@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from pydantic import BaseModel
 
-from gapcast.data.arrays import Bools, Floats
+from gapcast.bundle.manifest import Manifest, Score
 from gapcast.evaluation import metrics
-from gapcast.evaluation.trials import Estimates, Forecasts, Labelled, select
-from gapcast.inference.manifest import Manifest, Score
+from gapcast.evaluation.backtest import Estimates, Forecasts, Labelled, select
+from gapcast.series.arrays import Bools, Floats
 
 
 class Bin(BaseModel):

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from gapcast.inference.engine import Arrays, shape_of
-from gapcast.inference.manifest import Task
+from gapcast.bundle.manifest import Task
+from gapcast.engines.engine import Arrays, shape_of
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from gapcast.data.windows import cut_windows, trailing_starts
+from gapcast.engines.engine import Arrays
 from gapcast.inference.batches import Batch
-from gapcast.inference.engine import Arrays
 from gapcast.inference.query import Classified
 from gapcast.inference.stack import Stack
+from gapcast.series.windows import cut_windows, trailing_starts
 
 
 class Classifying:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from gapcast.data.guides import CONTEXT
-from gapcast.data.timeline import CALENDAR_FEATURES
-from gapcast.inference.engine import Arrays
+from gapcast.bundle.manifest import Manifest, Task
+from gapcast.engines.engine import Arrays
+from gapcast.guides.donors import CONTEXT
 from gapcast.inference.folds import hidden_cells
-from gapcast.inference.manifest import Manifest, Task
+from gapcast.series.timeline import CALENDAR_FEATURES
 
 
 def example_inputs(manifest: Manifest, task: Task, count: int, steps: int, passes: int) -> Arrays:

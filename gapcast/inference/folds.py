@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from gapcast.data.arrays import Bools, Ints
+from gapcast.series.arrays import Bools, Ints
 
 FOLDS = 10
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from gapcast.data.arrays import Bools, Floats
-from gapcast.data.seasons import seasonal_mean
-from gapcast.data.timeline import CALENDAR_FEATURES, calendar
+from gapcast.engines.engine import Arrays
 from gapcast.inference.batches import Batch
-from gapcast.inference.engine import Arrays
 from gapcast.inference.query import Future
 from gapcast.inference.stack import Stack
 from gapcast.inference.view import reach
+from gapcast.series.arrays import Bools, Floats
+from gapcast.series.seasons import seasonal_mean
+from gapcast.series.timeline import CALENDAR_FEATURES, calendar
 
 _SIDES = np.array([0, -1, 1])[:, None, None]
 

@@ -4,15 +4,15 @@ from functools import lru_cache
 
 import numpy as np
 
-from gapcast.data.arrays import Bools, Floats, Ints
-from gapcast.data.guides import CONTEXT, block_bounds, fit_context
-from gapcast.data.seasons import two_periods
-from gapcast.data.series import measure_gaps
-from gapcast.data.windows import cut_windows
+from gapcast.engines.engine import Arrays
+from gapcast.guides.donors import CONTEXT, block_bounds, fit_context
 from gapcast.inference.batches import Batch
-from gapcast.inference.engine import Arrays
 from gapcast.inference.stack import Stack
 from gapcast.inference.view import reach
+from gapcast.series.arrays import Bools, Floats, Ints
+from gapcast.series.seasons import two_periods
+from gapcast.series.series import measure_gaps
+from gapcast.series.windows import cut_windows
 
 UNPROBED = 1.15
 """Widens the intervals of a series that is too short to probe: real ones err more than generated ones."""

@@ -5,17 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from gapcast.data.arrays import Bools, Floats, Ints
-from gapcast.data.seasons import observed_mean
-from gapcast.data.series import Gaps, measure_gaps
-from gapcast.data.windows import covering_starts, cut_windows, stitch
+from gapcast.bundle.manifest import SHARES
+from gapcast.engines.engine import Arrays
 from gapcast.inference.batches import Batch
-from gapcast.inference.engine import Arrays
 from gapcast.inference.general import UNPROBED, Context, Probe
-from gapcast.inference.manifest import SHARES
 from gapcast.inference.query import Filled, Options
 from gapcast.inference.stack import Stack
 from gapcast.inference.view import REACHES, reach
+from gapcast.series.arrays import Bools, Floats, Ints
+from gapcast.series.seasons import observed_mean
+from gapcast.series.series import Gaps, measure_gaps
+from gapcast.series.windows import covering_starts, cut_windows, stitch
 
 
 class Imputing:

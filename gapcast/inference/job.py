@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from gapcast.data.seasons import two_periods
+from gapcast.engines.engine import Arrays
 from gapcast.errors import counted, listing
 from gapcast.inference.batches import Batch, join, share_out
 from gapcast.inference.classifying import Classifying
-from gapcast.inference.engine import Arrays
 from gapcast.inference.forecasting import Forecasting
 from gapcast.inference.imputing import Imputing
 from gapcast.inference.query import Query, SeriesAnswer, unanswered_note
 from gapcast.inference.stack import Stack
 from gapcast.inference.view import View
+from gapcast.series.seasons import two_periods
 
 _STACK_CELLS = 50_000  # what a cache holds
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
+from gapcast.bundle.card import Card
+from gapcast.bundle.storage import Bundle
+from gapcast.engines.engine import Arrays, Engine, EngineName, usable_cores
 from gapcast.errors import EngineError, InputError, listing, quote
 from gapcast.inference.batches import Batch, concatenate
-from gapcast.inference.bundle import Bundle
-from gapcast.inference.card import Card
-from gapcast.inference.engine import Arrays, Engine, EngineName, usable_cores
 from gapcast.inference.examples import example_inputs
 from gapcast.inference.folds import FOLDS, hidden_cells
 from gapcast.inference.job import Job, Part, Remarks, plan
@@ -37,7 +37,7 @@ class Prepared:
 
 def open_engine(bundle: Bundle, device: str, name: EngineName) -> Engine:
     if name != "torch":
-        from gapcast.inference.onnx_engine import OnnxEngine
+        from gapcast.engines.onnx_engine import OnnxEngine
 
         return OnnxEngine(bundle, device)
     if not all(map(find_spec, ("torch", "safetensors", "jaxtyping"))):
@@ -53,7 +53,7 @@ class Predictor:
         self.call_work = _CALL_WORK[engine.device.partition(":")[0]]
         if self.manifest.architecture == "timeflies":  # which holds far less for each cell
             self.call_work *= 2
-        self.card = Card.of(bundle, engine)
+        self.card = Card.of(bundle, engine.name, engine.device)
         self._views = lru_cache(maxsize=64)(partial(View, self.manifest))
 
     @classmethod

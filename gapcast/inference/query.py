@@ -7,11 +7,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from gapcast.data.arrays import Bools, Floats, Ints
-from gapcast.data.series import Series
+from gapcast.bundle.card import Card
+from gapcast.bundle.manifest import Manifest, Task
 from gapcast.errors import InputError, counted, listing
-from gapcast.inference.card import Card
-from gapcast.inference.manifest import Manifest, Task
+from gapcast.series.arrays import Bools, Floats, Ints
+from gapcast.series.series import Series
 
 
 def _not_one(passes: int) -> int:

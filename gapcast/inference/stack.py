@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from gapcast.data.arrays import Bools, Floats, Ints
-from gapcast.data.scaling import Scaler, extremes, stops_at_zero
-from gapcast.data.seasons import observed_mean
-from gapcast.data.series import Series
-from gapcast.inference.engine import Arrays
+from gapcast.engines.engine import Arrays
 from gapcast.inference.view import View
+from gapcast.series.arrays import Bools, Floats, Ints
+from gapcast.series.scaling import Scaler, extremes, stops_at_zero
+from gapcast.series.seasons import observed_mean
+from gapcast.series.series import Series
 
 
 class Stack:

@@ -6,10 +6,10 @@ from statistics import NormalDist
 
 import numpy as np
 
-from gapcast.data.arrays import Floats, Ints
-from gapcast.data.names import Names
+from gapcast.bundle.manifest import PASS_CLASSES, SHARES, Bands, Manifest
 from gapcast.errors import InputError, listing, quote
-from gapcast.inference.manifest import PASS_CLASSES, SHARES, Bands, Manifest
+from gapcast.series.arrays import Floats, Ints
+from gapcast.series.names import Names
 
 REACHES = 9
 """Rows of conformal factors: 1, 2, 3–4, … 65 and over, and a last for a channel with no reading at all."""

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from plotly import graph_objects as go
 
-from gapcast.data.arrays import Floats, Ints
-from gapcast.data.series import Series
-from gapcast.data.stamps import spell_stamps
 from gapcast.inference.query import SeriesAnswer
 from gapcast.reporting.style import BAND, EXISTENCE, MODEL, READING, TRUTH, as_text, panels
+from gapcast.series.arrays import Floats, Ints
+from gapcast.series.series import Series
+from gapcast.series.stamps import spell_stamps
 
 _MANY_POINTS = 5000  # past which SVG is slow
 _HORIZONS_OF_HISTORY = 6

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from plotly import graph_objects as go
 
-from gapcast.data.series import Series
 from gapcast.evaluation.coverage import Coverage, Group
 from gapcast.evaluation.scores import Bin
 from gapcast.reporting.style import BASELINE, MODEL, TRUTH, as_text, panels
+from gapcast.series.series import Series
 
 _COLUMNS = 300
 

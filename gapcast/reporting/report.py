@@ -8,15 +8,15 @@ import numpy as np
 from plotly import graph_objects as go
 from plotly.offline import get_plotlyjs
 
-from gapcast.data.series import Series
+from gapcast.bundle.manifest import Score
+from gapcast.evaluation.backtest import Backtest, rolling_origins
 from gapcast.evaluation.evaluate import Evaluation
 from gapcast.evaluation.hiding import hide_evenly
-from gapcast.evaluation.trials import Trials, rolling_origins
-from gapcast.inference.manifest import Score
 from gapcast.inference.query import Options, Query
 from gapcast.reporting import charts
 from gapcast.reporting.answers import plot_answer
 from gapcast.reporting.verdict import judge
+from gapcast.series.series import Series
 
 _EXAMPLES = 2
 _EXAMPLE_CHANNELS = 2
@@ -25,7 +25,7 @@ _EXAMPLE_STEPS = 240
 
 def render_report(
     evaluation: Evaluation,
-    trials: Trials,
+    backtest: Backtest,
     series: Sequence[Series],
     firsts: Sequence[int],
     options: Options,
@@ -42,8 +42,8 @@ def render_report(
         *(f'<li class="{"pass" if each.passed else "fail"}">{escape(each.text)}</li>' for each in findings),
         "</ul></section>",
         *_section("Scores", [_table(*each, evaluation.baseline) for each in evaluation.scores.items()]),
-        *_section("Where the gaps are", [charts.plot_gaps(series, trials.names)], "wide"),
-        *_section("Examples", list(_examples(trials, series, firsts, options)), "wide"),
+        *_section("Where the gaps are", [charts.plot_gaps(series, backtest.names)], "wide"),
+        *_section("Examples", list(_examples(backtest, series, firsts, options)), "wide"),
     ]
     if coverage := evaluation.coverage:
         errors = [charts.plot_errors(*each, evaluation.baseline) for each in coverage.groups.items()]
@@ -53,7 +53,7 @@ def render_report(
             [charts.plot_coverage(each, coverage) for each in coverage.groups],
         )
     figures = [charts.plot_reliability(evaluation.reliability)] if evaluation.reliability else []
-    figures += [charts.plot_confusion(evaluation.confusion, trials.manifest.classes)] if evaluation.confusion else []
+    figures += [charts.plot_confusion(evaluation.confusion, backtest.manifest.classes)] if evaluation.confusion else []
     body += _section("Can its probabilities be believed?", figures)
     body += _section("What was done to the input", [f"<p>{escape(note)}</p>" for note in notes], "wide")
     style = (files(__package__) / "report.css").read_text("utf-8")
@@ -78,10 +78,12 @@ def _table(question: str, scores: dict[str, Score], baseline: str) -> str:
     return f"<table><tr><th>{question}<th>model<th>{baseline}{''.join(rows)}</table>"
 
 
-def _examples(trials: Trials, series: Sequence[Series], firsts: Sequence[int], options: Options) -> Iterator[go.Figure]:
+def _examples(
+    backtest: Backtest, series: Sequence[Series], firsts: Sequence[int], options: Options
+) -> Iterator[go.Figure]:
     """Evenly spaced, not chosen, on the channels that have the most readings."""
-    manifest, rng = trials.manifest, np.random.default_rng(0)
-    horizon = options.steps_ahead(trials.predictor.card)
+    manifest, rng = backtest.manifest, np.random.default_rng(0)
+    horizon = options.steps_ahead(backtest.predictor.card)
     usable = []
     for index, step in rolling_origins(series, firsts, horizon, 60):
         start = (
@@ -99,10 +101,10 @@ def _examples(trials: Trials, series: Sequence[Series], firsts: Sequence[int], o
             usable.append((shown, truth))
     for shown, truth in usable[len(usable) // 4 :: len(usable) // _EXAMPLES + 1]:
         wanted = options.model_copy(update={"imputation": manifest.task == "classify"})
-        answer = trials.predictor.answer(Query(manifest.task, [shown], trials.names, wanted))
+        answer = backtest.predictor.answer(Query(manifest.task, [shown], backtest.names, wanted))
         fullest = np.argsort(
             -shown.mask.sum(axis=0) * (np.fmax.reduce(shown.values) > np.fmin.reduce(shown.values)), kind="stable"
         )
         prefix = "" if shown.id is None else f"{shown.id}: "
-        channels = {int(each): prefix + trials.names[each] for each in fullest[:_EXAMPLE_CHANNELS]}
+        channels = {int(each): prefix + backtest.names[each] for each in fullest[:_EXAMPLE_CHANNELS]}
         yield plot_answer(answer.series, channels, manifest.classes, truth)

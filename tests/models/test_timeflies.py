@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 import torch
 
-from gapcast.data.timeline import CALENDAR_FEATURES
 from gapcast.models.seasonal import standardise
 from gapcast.models.timeflies import (
     DualHead,
@@ -12,6 +11,7 @@ from gapcast.models.timeflies import (
     TimefliesConfig,
     missing_interval,
 )
+from gapcast.series.timeline import CALENDAR_FEATURES
 from tests.models.reference import array, linear, randomised, sigmoid, softmax
 
 SHAPE = {"channels": 2, "window": 12, "horizon": 3, "periods": (4,), "patch": 4, "width": 6}

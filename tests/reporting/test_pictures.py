@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import gapcast
+from gapcast.bundle.manifest import Score
 from gapcast.errors import InputError
 from gapcast.evaluation.evaluate import Evaluation
-from gapcast.inference.manifest import Score
 from gapcast.reporting.verdict import judge
 from tests import generated
 

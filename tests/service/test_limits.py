@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from gapcast.data.tables.media import Format
+from gapcast.tables.media import Format
 from tests.serving import running
 
 ROWS = 30_000_000

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from gapcast.inference.bundle import Bundle
-from gapcast.inference.manifest import Logistic
+from gapcast.bundle.manifest import Logistic
+from gapcast.bundle.storage import Bundle
 from tests.serving import eventually, megabytes, metric, running, under_load
 
 WALK = {"model": "live", "series": [{"values": [[0.1, 0.2]] * 400}]}

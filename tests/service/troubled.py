@@ -5,8 +5,8 @@ import time
 import numpy as np
 
 from gapcast.cli import main
+from gapcast.engines.onnx_engine import OnnxEngine
 from gapcast.errors import EngineError
-from gapcast.inference.onnx_engine import OnnxEngine
 
 OUT_OF_MEMORY, NOT_FINITE = 7, 6
 run = OnnxEngine.run

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from gapcast.models.layers import Forecast
+from gapcast.models.layers import Prediction
 from gapcast.models.uasa import Classifier, UasaConfig
 from gapcast.training.objectives import Objective
 from gapcast.training.sampling import Sample
@@ -47,6 +47,6 @@ def test_timeflies_loss_scores_values_only_where_they_arrive(focal):
     right = sigmoid(np.array([1.0, -0.5, -1.0]))
     expected = (1 + 4) / 2 + 3 * np.mean(-((1 - right) ** (2 * focal)) * np.log(right))
     found = loss(
-        lambda *_: Forecast(value, value, value, logit), sample, value="mse", existence=3, focal=focal, spread=0
+        lambda *_: Prediction(value, value, value, logit), sample, value="mse", existence=3, focal=focal, spread=0
     )
     assert found == pytest.approx(expected, rel=1e-4)

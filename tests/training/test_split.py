@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from gapcast.data.dataset import Dataset
-from gapcast.data.grid import Grid
-from gapcast.data.series import Series
-from gapcast.data.timeline import Timeline
 from gapcast.errors import InputError
+from gapcast.series.dataset import Dataset
+from gapcast.series.grid import Grid
+from gapcast.series.series import Series
+from gapcast.series.timeline import Timeline
 from gapcast.training.split import split
 
 RNG = np.random.default_rng(0)

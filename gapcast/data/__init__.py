@@ -1,1 +1,0 @@
-"""Series, their time grid, scaling and windows. Only `tables` needs more than NumPy."""

@@ -1,1 +1,0 @@
-"""Tables in and out, on Polars: from a file as it was saved to series, and from answers back."""

@@ -1,0 +1,139 @@
+"""The engine that runs a bundle's graphs on ONNX Runtime."""
+
+import os
+import threading
+from collections import Counter, OrderedDict
+from typing import Any
+
+from gapcast.bundle.manifest import Task
+from gapcast.bundle.storage import Bundle, graph_name
+from gapcast.engines.engine import Arrays, in_bucket, parse_device, shape_of
+from gapcast.errors import EngineError
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, on import
+
+import onnxruntime
+
+_CUDA = "CUDAExecutionProvider"
+_BINDINGS = 64
+_HOT_CALLS = 200
+_HOT_SHAPES = 6
+_COUNTED_SHAPES = 1000
+
+
+class OnnxEngine:
+    name = "onnx"
+
+    def __init__(self, bundle: Bundle, device: str = "auto") -> None:
+        gpu = parse_device(device)
+        if gpu is not None and not _has_cuda_driver():
+            if device != "auto":
+                raise EngineError(f"--device {device}: no NVIDIA GPU is visible to this process")
+            gpu = None
+        graphs = {task: bundle.files[graph_name(task)] for task in bundle.manifest.tasks}
+        self._graphs: dict[Task, HostGraph | BoundGraph] = {}
+        if gpu is not None:
+            try:
+                self._graphs = {task: BoundGraph(_open(graph, gpu), "cuda", gpu) for task, graph in graphs.items()}
+            except EngineError:
+                if device != "auto":
+                    raise
+        self.device = f"cuda:{gpu}" if self._graphs else "cpu"
+        self._graphs = self._graphs or {task: HostGraph(graph) for task, graph in graphs.items()}
+
+    def run(self, task: Task, inputs: Arrays) -> Arrays:
+        try:
+            return self._graphs[task].run(task, inputs)
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            raise EngineError(f"the {task} graph failed on {self.device}: {str(error)[:300]}") from error
+
+
+class HostGraph:
+    """On the CPU. A third of a graph's nodes compute shapes, so a shape that recurs gets a graph without."""
+
+    def __init__(self, graph: bytes) -> None:
+        self._graph, self._session = graph, _open(graph, None)
+        self._names = [output.name for output in self._session.get_outputs()]
+        self._calls: Counter[tuple[object, ...]] = Counter()
+        self._fixed: dict[tuple[object, ...], onnxruntime.InferenceSession] = {}
+
+    def run(self, task: Task, inputs: Arrays) -> Arrays:
+        return dict(zip(self._names, self._session_for(inputs).run(self._names, inputs), strict=True))
+
+    def _session_for(self, inputs: Arrays) -> onnxruntime.InferenceSession:
+        shape = tuple(array.shape for array in inputs.values())
+        if shape not in self._fixed and len(self._fixed) < _HOT_SHAPES:
+            if len(self._calls) > _COUNTED_SHAPES:
+                self._calls.clear()
+            self._calls[shape] += 1
+            if self._calls[shape] == _HOT_CALLS:
+                axes = (zip(each.shape, inputs[each.name].shape, strict=True) for each in self._session.get_inputs())
+                sizes = {axis: size for pairs in axes for axis, size in pairs if isinstance(axis, str)}
+                self._fixed[shape] = _open(self._graph, None, sizes)
+        return self._fixed.get(shape, self._session)
+
+
+class BoundGraph:
+    """On a device with memory of its own, where each bucket's inputs stay allocated and bound."""
+
+    def __init__(self, session: onnxruntime.InferenceSession, kind: str, index: int) -> None:
+        self._session, self._place, self._lock = session, (kind, index), threading.Lock()
+        self._names = [output.name for output in session.get_outputs()]
+        self._bindings: OrderedDict[object, tuple[onnxruntime.IOBinding, dict[str, onnxruntime.OrtValue]]] = (
+            OrderedDict()
+        )
+
+    def run(self, task: Task, inputs: Arrays) -> Arrays:
+        count, inputs = len(inputs["values"]), in_bucket(inputs)
+        shape = len(inputs["values"]), shape_of(task, inputs)
+        with self._lock:
+            bound = self._bindings.pop(shape) if shape in self._bindings else self._bind(inputs)
+            binding, buffers = self._bindings[shape] = bound
+            if len(self._bindings) > _BINDINGS:
+                self._bindings.popitem(last=False)
+            for name, buffer in buffers.items():
+                buffer.update_inplace(inputs[name])
+                # ONNX Runtime copies an input that only its CPU nodes read when it is bound, not when it runs.
+                binding.bind_ortvalue_input(name, buffer)
+            self._session.run_with_iobinding(binding)
+            outputs = binding.copy_outputs_to_cpu()
+            return {name: output[:count].copy() for name, output in zip(self._names, outputs, strict=True)}
+
+    def _bind(self, inputs: Arrays) -> tuple[onnxruntime.IOBinding, dict[str, onnxruntime.OrtValue]]:
+        binding = self._session.io_binding()
+        for name in self._names:
+            binding.bind_output(name, *self._place)
+        allocate = onnxruntime.OrtValue.ortvalue_from_shape_and_type
+        return binding, {name: allocate(each.shape, each.dtype.type, *self._place) for name, each in inputs.items()}
+
+
+def _has_cuda_driver() -> bool:
+    import ctypes
+
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    except OSError:
+        return False
+    return bool(driver.cuInit(0) == 0)
+
+
+def _open(graph: bytes, gpu: int | None, sizes: dict[str, int] | None = None) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    # A graph may name other files for its weights. There are none under this path.
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
+    for axis, size in (sizes or {}).items():
+        options.add_free_dimension_override_by_name(axis, size)
+    providers: list[Any] = ["CPUExecutionProvider"]
+    if gpu is not None:
+        onnxruntime.preload_dlls()
+        # TF32 keeps ten bits, too few for the same answer as on a CPU.
+        providers.insert(0, (_CUDA, {"device_id": gpu, "use_tf32": 0, "cudnn_conv_algo_search": "HEURISTIC"}))
+    try:
+        session = onnxruntime.InferenceSession(graph, options, providers, enable_fallback=False)
+    except Exception as error:
+        raise EngineError(f"the graph cannot be loaded: {str(error)[:300]}") from error
+    if gpu is not None and session.get_providers()[0] != _CUDA:
+        raise EngineError("ONNX Runtime cannot use CUDA; install gapcast with its [gpu] extra")
+    return session

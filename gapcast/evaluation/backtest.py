@@ -1,0 +1,159 @@
+"""Asks a predictor questions whose answers are known, and collects what it said beside the truth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import TypeVar
+
+import numpy as np
+
+from gapcast.bundle.manifest import describe_channels
+from gapcast.errors import InputError
+from gapcast.evaluation.baselines import interpolate, seasonal_forecast
+from gapcast.inference.predictor import Predictor
+from gapcast.inference.query import Options, Query, SeriesAnswer
+from gapcast.inference.view import REACHES, match_channels, reach
+from gapcast.series.arrays import Bools, Floats, Ints
+from gapcast.series.seasons import two_periods
+from gapcast.series.series import Series, measure_gaps
+
+_WINDOWS = 3000  # of a long recording, which has one for every step
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """One entry for each cell whose truth is known, in the user's units."""
+
+    truth: Floats
+    value: Floats
+    lower: Floats
+    upper: Floats
+    baseline: Floats
+    channel: Ints
+    """An index into the model's channels."""
+    reach: Ints
+
+
+@dataclass(frozen=True)
+class Imputed(Estimates):
+    uncertainty: Floats
+
+
+@dataclass(frozen=True)
+class Forecasts(Estimates):
+    """Also has the cells where no reading arrived; their truth is NaN."""
+
+    existence: Floats
+    baseline_existence: Floats
+    missingness: Floats
+    """The share of the cell's channel that is missing in its series."""
+
+
+@dataclass(frozen=True)
+class Labelled:
+    truth: Ints
+    probabilities: Floats
+
+
+Cells = TypeVar("Cells", bound=Estimates)
+Item = TypeVar("Item")
+
+
+def select(cells: Cells, chosen: Bools) -> Cells:
+    return type(cells)(*(getattr(cells, field.name)[chosen] for field in fields(cells)))
+
+
+def combine(parts: Sequence[Cells]) -> Cells:
+    return type(parts[0])(
+        *(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(parts[0]))
+    )
+
+
+class Backtest:
+    """A model with no channels of its own is scored in the units of `series`."""
+
+    def __init__(self, predictor: Predictor, channels: list[str] | None = None, series: Sequence[Series] = ()) -> None:
+        self.predictor, self.manifest = predictor, predictor.manifest
+        if not self.manifest.channels:
+            values = np.concatenate([each.values for each in series])
+            described = describe_channels(predictor.card.names_for(channels, values.shape[1]), values)
+            self.manifest = self.manifest.model_copy(update={"channels": described})
+        self.names = channels or self.manifest.channel_names
+        self._columns = np.array(match_channels(self.manifest.channel_names, self.names))
+        self._medians = self.manifest.scaler.center[self._columns]
+
+    def impute(self, series: Sequence[Series], hidden: Sequence[Bools], options: Options) -> Imputed:
+        """Hides those cells and asks for them."""
+        shown = [each.hide(cells) for each, cells in zip(series, hidden, strict=True)]
+        found = []
+        answers = self.predictor.answer(Query("impute", shown, self.names, options)).series
+        for whole, cells, answer in zip(series, hidden, answers, strict=True):
+            if filled := answer.filled:
+                rows = np.where(filled.mask.any(axis=0), reach(measure_gaps(filled.mask).length), REACHES - 1)
+                baseline = interpolate(answer.series.values, self._medians)
+                channel = np.broadcast_to(self._columns, cells.shape)
+                every = (whole.values, filled.values, filled.lower, filled.upper, baseline, channel, rows)
+                cells = cells & ~np.isnan(filled.values)  # a general model does not guess a whole channel
+                found.append([field[cells] for field in (*every, filled.uncertainty)])
+        return Imputed(*map(np.concatenate, zip(*found, strict=True)))
+
+    def forecast(self, series: Sequence[Series], origins: Sequence[tuple[int, int]], options: Options) -> Forecasts:
+        """Each origin is a series' index and the first step to forecast; all before it is history."""
+        window = self.manifest.window
+        periods = [
+            two_periods([each])[0] if self.manifest.general else self.manifest.periods or (1,) for each in series
+        ]
+        histories = [series[index].cut(max(step - window, 0), step) for index, step in origins]
+        missingness = [1 - each.mask.mean(axis=0) for each in series]
+        found = []
+        for (index, step), answer in zip(
+            origins, self._ask(Query("forecast", histories, self.names, options)), strict=True
+        ):
+            if future := answer.future:
+                truth = series[index].values[step : step + len(future.values)]
+                value, existence = seasonal_forecast(answer.series.values, periods[index][0], len(truth), self._medians)
+                rows = reach(np.arange(1, len(truth) + 1))[:, None]
+                every = [truth, future.values, future.lower, future.upper, value, self._columns[None], rows]
+                every += [future.existence, existence, missingness[index][None]]
+                found.append([np.broadcast_to(field[: len(truth)], truth.shape).ravel() for field in every])
+        if not found:
+            raise InputError("no forecast can be scored: no origin has readings before it")
+        cells = Forecasts(*map(np.concatenate, zip(*found, strict=True)))
+        return select(cells, ~np.isnan(cells.value)) if self.manifest.general else cells
+
+    def classify(self, series: Sequence[Series], options: Options) -> Labelled:
+        """Asks about the windows that end on a labelled step."""
+        ends = [
+            (each, int(step) + 1, each.labels[step])
+            for each in series
+            if each.labels is not None
+            for step in np.flatnonzero(each.labels >= 0)
+        ]
+        ends = _spread(ends, max(len(series), _WINDOWS))
+        windows = [each.cut(max(end - self.manifest.window, 0), end) for each, end, _ in ends]
+        answers = self._ask(Query("classify", windows, self.names, options))
+        found = [
+            (label, each.classified.probabilities[0])
+            for (*_, label), each in zip(ends, answers, strict=True)
+            if each.classified
+        ]
+        return Labelled(*map(np.array, zip(*found, strict=True)))
+
+    def _ask(self, query: Query) -> list[SeriesAnswer]:
+        return [answer for piece in self.predictor.stream(query, []) for answer in piece]
+
+
+def rolling_origins(series: Sequence[Series], firsts: Sequence[int], horizon: int, most: int) -> list[tuple[int, int]]:
+    """Up to `most` origins from each series' step `first` on, spread evenly and over every phase of a season."""
+    every = [
+        (index, step)
+        for index, (each, first) in enumerate(zip(series, firsts, strict=True))
+        for step in range(max(first, 1), min(max(len(each) - horizon, first, 1) + 1, len(each)))
+    ]
+    return _spread(every, most)
+
+
+def _spread(items: list[Item], most: int) -> list[Item]:
+    """Multiples of the golden ratio spread out without falling into step with any period."""
+    if len(items) <= most:
+        return items
+    return [items[pick] for pick in np.unique((np.arange(most) * 0.6180339887 % 1 * len(items)).astype(int))]

@@ -1,0 +1,147 @@
+"""What a series itself can tell a general model about its gaps.
+
+A channel's *donors* are the channels that move with it, and its own other cycles. A *guide* is the robust
+regression of the channel on them. Only its shape inside a gap counts, so donors and guides are held as changes from
+step to step, in which a difference of level between two cycles cancels.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gapcast.series.arrays import Bools, Floats, Ints
+from gapcast.series.series import nearest_readings
+
+GUIDES = 3
+"""One fitted across long gaps, one across single cells, and the plain seasonal profile."""
+CONTEXT = GUIDES + 4
+"""The guides' changes; the first two's skill; the share of donor channels that were read; the roughness."""
+
+_BLOCK = 6000  # steps that share a fit
+_PEERS = 10
+_SEASONAL_PEERS = 3
+_CYCLES = (1, 4, 32)  # on either side, in each seasonal donor
+_RUN = 13
+_FEWEST_READINGS = 8
+_CELLS_AT_ONCE = 20_000
+
+
+def block_bounds(length: int) -> Ints:
+    """A long series is fitted in blocks, which follows drift and bounds memory."""
+    blocks = max(length // _BLOCK, 1)
+    return np.arange(blocks + 1) * length // blocks
+
+
+def fit_context(values: Floats, periods: Sequence[int], width: int | None = None) -> Floats:
+    """Steps × channels × `CONTEXT`, from scaled values with NaN in the gaps.
+
+    With a `width`, each that many channels are a series of their own.
+    """
+    width = width or values.shape[1]
+    mask = np.ascontiguousarray(~np.isnan(values.T))
+    steps = np.arange(len(values))
+    known = np.where(mask, values.T, np.float32(0))
+    before, after = (each.T for each in nearest_readings(mask.T))
+    previous, following = np.full_like(before, -1), np.full_like(after, len(steps))
+    previous[:, 1:], following[:, :-1] = before[:, :-1], after[:, 1:]
+    context = np.zeros((CONTEXT, *known.shape), np.float32)
+    line = _line(known[..., None], previous, following)[..., 0]
+    context[-1] = (((np.abs(known - line) * mask).sum(1) + 1e-4) / np.maximum(mask.sum(1), 1) + 1e-5)[:, None]
+    periods = [period for period in periods if 2 <= period <= len(values) / 2]
+    if not periods and width == 1:
+        return context.transpose(2, 1, 0)
+
+    levels = np.where(mask, known, line)
+    changes = np.diff(levels, axis=1, prepend=levels[:, :1])
+    # A change inside a gap is known only on average, and one beyond the ends not at all.
+    trust = ((previous >= 0) & (after < len(steps))) / np.square(after - previous, dtype=np.float32)
+    seasons = [_other_cycles(changes, trust, period) for period in periods]
+    profiles = np.concatenate([np.zeros((*changes.shape, 0), np.float32), *seasons], axis=2)
+    peers, edges = _peers(changes, width), steps // _RUN * _RUN
+    anchors = [(previous[:, edges], following[:, np.minimum(edges + _RUN - 1, steps[-1])]), (previous, following)]
+    if seasons:
+        context[2] = seasons[0][..., -1]
+    able = np.flatnonzero(mask.sum(1) >= _FEWEST_READINGS)
+    at_once = 1 + _CELLS_AT_ONCE // len(steps)
+    for start in range(0, len(able), at_once):
+        some = able[start : start + at_once]
+        donors = [changes[peers[some]].transpose(0, 2, 1), profiles[some]]
+        donors += [context[2][peers[some, :_SEASONAL_PEERS]].transpose(0, 2, 1)] if seasons else []
+        table = np.concatenate([changes[some, :, None], *donors], axis=2)
+        lines = table.cumsum(axis=1)
+        for guide, (first, last) in enumerate(anchors):
+            usable = mask[some] & (first[some] >= 0) & (last[some] < len(steps))
+            weights, skill = _regress(lines - _line(lines, first[some], last[some]), usable)
+            context[guide, some] = (table[..., 1:] @ weights[..., None])[..., 0]
+            context[GUIDES + guide, some] = skill[:, None]
+        share = np.abs(weights[:, None, : peers.shape[1]])
+        context[-2, some] = (share @ mask[peers[some]])[:, 0] / (np.abs(weights).sum(1, keepdims=True) + 1e-6)
+    return context.transpose(2, 1, 0)
+
+
+def _line(lines: Floats, first: Ints, last: Ints) -> Floats:
+    """Channel × step × line: at each step, the straight line between two others; flat where one is off the end."""
+    channels, length, count = lines.shape
+    first, last = np.where(first < 0, last, first), np.where(last >= length, first, last)
+    share = ((np.arange(length) - first) / np.maximum(last - first, 1)).astype(np.float32)
+    rows, offsets = lines.reshape(-1, count), np.arange(channels)[:, None] * length
+    start, end = (rows.take(each.clip(0, length - 1) + offsets, axis=0) for each in (first, last))
+    end -= start
+    end *= (share * (first >= 0))[..., None]
+    line: Floats = np.add(start, end, out=end)
+    return line
+
+
+def _other_cycles(changes: Floats, trust: Floats, period: int) -> Floats:
+    """Channel × step × reach: the mean change at the same phase of the cycles around, without the step's own."""
+    channels, length = changes.shape
+    own = np.zeros((2, channels, length + -length % period), np.float32)
+    own[0, :, :length], own[1, :, :length] = changes * trust, trust
+    own = own.reshape(2, channels, -1, period)
+    running = np.concatenate([np.zeros_like(own[:, :, :1]), own.cumsum(axis=2)], axis=2)
+    cycles, means = np.arange(own.shape[2]), []
+    for reach in _CYCLES:
+        total, weight = (
+            running[:, :, np.minimum(cycles + reach + 1, len(cycles))] - running[:, :, (cycles - reach).clip(0)] - own
+        )
+        means.append((total / (weight + 0.05)).reshape(channels, -1)[:, :length])
+    return np.stack(means, axis=2)
+
+
+def _peers(changes: Floats, width: int) -> Ints:
+    """For each channel, the others of its series whose changes agree most with its own, best first."""
+    channels, length = changes.shape
+    tamed = (np.sign(changes) * np.sqrt(np.abs(changes))).reshape(-1, width, length)
+    tamed /= np.linalg.norm(tamed, axis=2, keepdims=True) + 1e-9
+    agreement = np.abs(tamed @ tamed.swapaxes(1, 2)) - 2 * np.eye(width, dtype=np.float32)
+    best = np.argsort(-agreement.reshape(channels, width), axis=1, kind="stable")
+    return best[:, : min(_PEERS, width - 1, 1 + length // 8)] + (np.arange(channels) // width * width)[:, None]
+
+
+def _regress(table: Floats, usable: Bools) -> tuple[Floats, Floats]:
+    """Ridge weights for the first column on the rest, near the least absolute error, and their skill.
+
+    Each half of the rows is fitted apart and scored on the other. Skill is the log of the error that is left, so
+    that 0 means none, and weights without skill are dropped.
+    """
+    channels, length, count = table.shape
+    run = min(2 * _RUN, max(length // 4, 1))
+    padded = np.zeros((channels, length + -length % (2 * run), count), np.float32)
+    np.multiply(table, usable[..., None], out=padded[:, :length])
+    halves = padded.reshape(channels, -1, 2, run, count).transpose(2, 0, 1, 3, 4).reshape(2, channels, -1, count)
+    target, donors = halves[..., :1], halves[..., 1:]
+    readings = np.maximum(usable.sum(1), 1)
+    typical = (np.abs(target).sum((0, 2, 3)) / readings + 1e-9).astype(np.float32)[:, None, None]
+    ridge = (1e-4 + 2 * count / readings)[:, None, None] * np.eye(count - 1)
+    error = target
+    for floor in (1.0, 0.3):
+        moments = ((halves / np.maximum(np.abs(error) / typical, floor)).transpose(0, 1, 3, 2) @ halves).astype(float)
+        gram = moments[..., 1:, 1:]
+        steadied = gram + ridge * (0.1 * gram + 1e-12 + 1e-3 * moments[..., :1, :1])
+        weights = np.linalg.solve(steadied, moments[..., 1:, :1]).astype(np.float32)
+        error = target - donors @ weights
+    guess = donors @ weights[::-1]
+    shrinks = np.array([0, 0.3, 0.6, 1], np.float32)
+    left = np.stack([np.abs(target - shrink * guess).sum((0, 2, 3)) for shrink in shrinks]) + 1e-9
+    skill = np.log(np.maximum(left.min(0) / left[0], 0.02)) * readings / (readings + 10)
+    return weights.mean(axis=0)[..., 0] * np.sqrt(shrinks[left.argmin(0)])[:, None], skill

@@ -1,0 +1,1 @@
+"""Series, their time grid, seasons, scaling and windows, in NumPy alone."""

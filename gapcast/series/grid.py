@@ -1,0 +1,152 @@
+"""The time grid: a step and a phase.
+
+Each kind of step has a *line* on which steps are equally long: the clock itself, the clock without its
+weekends, or a calendar of 31-day months. Snapping is then integer division, whatever the kind.
+"""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from gapcast.errors import InputError, quote
+from gapcast.series.arrays import Ints
+from gapcast.series.stamps import DAY, HOUR, MINUTE, SECOND
+
+Line = Literal["integer", "clock", "business", "month"]
+
+MONTH = 31 * DAY
+UNITS: dict[str, tuple[Line, int]] = {
+    "": ("integer", 1),
+    "us": ("clock", 1),
+    "ms": ("clock", 1000),
+    "s": ("clock", SECOND),
+    "min": ("clock", MINUTE),
+    "h": ("clock", HOUR),
+    "d": ("clock", DAY),
+    "w": ("clock", 7 * DAY),
+    "bd": ("business", DAY),
+    "mo": ("month", MONTH),
+    "y": ("month", 12 * MONTH),
+}
+_LONGEST_STEP = 2**55
+_ROUND_STEPS = np.array(
+    [count * unit for unit in (1, 1000) for count in (1, 2, 5, 10, 20, 25, 50, 100, 200, 250, 500)]
+    + [count * unit for unit in (SECOND, MINUTE) for count in (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30)]
+    + [count * HOUR for count in (1, 2, 3, 4, 6, 8, 12)]
+    + [count * DAY for count in (1, 2, 3, 4, 5, 6, 7, 10, 14, 21)]
+)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Step number `n` lies at `phase + n * step` on the line."""
+
+    line: Line
+    step: int
+    phase: int = 0
+
+    @classmethod
+    def parse(cls, freq: str | int) -> "Grid":
+        match = re.fullmatch(r"([0-9]{0,16})\s*([a-z]*)", str(freq).strip().lower())
+        if match and match[0] and match[2] in UNITS:
+            line, unit = UNITS[match[2]]
+            if 0 < (step := int(match[1] or 1) * unit) < _LONGEST_STEP:
+                return cls(line, step)
+        raise InputError(
+            f"freq: expected a step such as 30s, 30min, 1h, 1d, 1bd, 1w, 1mo or an integer, found {quote(freq)}"
+        )
+
+    @property
+    def freq(self) -> str:
+        """The step, spelled as `parse` reads it."""
+        fitting = [name for name, (line, unit) in UNITS.items() if line == self.line and not self.step % unit]
+        return f"{self.step // UNITS[fitting[-1]][1]}{fitting[-1]}"
+
+    @property
+    def dated(self) -> bool:
+        return self.line != "integer"
+
+    def nearest(self, ticks: Ints) -> Ints:
+        """The number of the step nearest to each tick."""
+        return (self._to_line(ticks) - (self.phase - self.step // 2)) // self.step
+
+    def ticks(self, numbers: Ints) -> Ints:
+        """Where each step lies on the wall clock."""
+        position = numbers * self.step + self.phase
+        if self.line == "business":
+            days = np.busday_offset(np.datetime64(0, "D"), position // DAY)
+            return days.astype(np.int64) * DAY + position % DAY
+        if self.line == "month":
+            first, length = _month_span(position // MONTH)
+            return (first + np.minimum(position % MONTH // DAY, length - 1)) * DAY + position % DAY
+        return position
+
+    def misfit(self, ticks: Ints) -> Ints:
+        """How far along the line each tick is from its nearest step."""
+        half = self.step // 2
+        return np.abs((self._to_line(ticks) - self.phase + half) % self.step - half)
+
+    def phased(self, ticks: Ints) -> "Grid":
+        """This step at the phase that the ticks share, exactly or roughly; else fixed to the clock."""
+        residues = self._to_line(ticks) % self.step
+        distinct, counts = np.unique(residues, return_counts=True)
+        if 2 * counts.max() > len(ticks):
+            return replace(self, phase=int(distinct[counts.argmax()]))
+        mean = np.exp(2j * np.pi * distinct / self.step) @ counts / len(ticks)
+        if abs(mean) < 0.5:
+            return replace(self, phase=0)
+        finer = _ROUND_STEPS[self.step / 4 >= _ROUND_STEPS]
+        quantum = int(finer[-1]) if self.dated and len(finer) else max(1, self.step // 4)
+        phase = round(float(np.angle(mean)) / (2 * np.pi) * self.step / quantum) * quantum
+        return replace(self, phase=phase % self.step)
+
+    def _to_line(self, ticks: Ints) -> Ints:
+        if self.line in ("integer", "clock"):
+            return ticks
+        days, time = np.divmod(ticks, DAY)
+        dates = days.astype("datetime64[D]")
+        if self.line == "business":
+            nearest = np.busday_offset(np.where(_weekday(days) == 5, dates - 1, dates), 0, roll="forward")
+            return np.busday_count(np.datetime64(0, "D"), nearest) * DAY + time
+        months = dates.astype("datetime64[M]").astype(np.int64)
+        first, length = _month_span(months)
+        # Every month's last day is its 31st, so that month ends share a phase.
+        line: Ints = months * MONTH + np.where(days - first == length - 1, 30, days - first) * DAY + time
+        return line
+
+
+def infer_step(intervals: Ints, ticks: Ints, dated: bool) -> Grid:
+    """The median interval between readings, snapped to a round unit."""
+    positive = intervals[intervals > 0]
+    if not len(positive):
+        return Grid("clock", DAY) if dated else Grid("integer", 1)
+    median = int(np.quantile(positive, 0.5, method="lower"))
+    # With over half of the steps absent the median is a multiple of the step, which is then the commonest.
+    distinct, counts = np.unique(positive, return_counts=True)
+    if counts.argmax() == 0 and not (distinct % distinct[0]).any():
+        median = int(distinct[0])
+    if not dated:
+        return Grid("integer", median)
+    exact = np.mean(positive % median == 0) > 0.8
+    if median >= 26 * DAY and not (exact and median % (7 * DAY) == 0 and len(positive) > 2):
+        return Grid("month", round(median / (30.44 * DAY)) * MONTH)
+    step = int(_ROUND_STEPS[np.abs(np.log(_ROUND_STEPS / median)).argmin()])
+    if exact and abs(step / median - 1) > 0.05:
+        step = median
+    if step == DAY and np.ptp(ticks) >= 7 * DAY and (_weekday(ticks // DAY) < 5).all():
+        return Grid("business", DAY)
+    return Grid("clock", step)
+
+
+def _weekday(days: Ints) -> Ints:
+    return (days + 3) % 7  # Monday is 0, and 1970 began on a Thursday
+
+
+def _month_span(months: Ints) -> tuple[Ints, Ints]:
+    """Each month's first day and its length in days."""
+    first, following = (
+        (months + ahead).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64) for ahead in (0, 1)
+    )
+    return first, following - first

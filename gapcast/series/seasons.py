@@ -1,0 +1,101 @@
+"""Seasons: which periods a data set has, and the mean at each phase."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from gapcast.series.arrays import Floats, Ints
+from gapcast.series.grid import MONTH, Grid
+from gapcast.series.scaling import extremes
+from gapcast.series.series import Series
+from gapcast.series.stamps import DAY
+
+LONGEST_PERIOD = 1440
+_SHORTEST_LAG = 4
+_CYCLES = {"integer": [], "clock": [DAY, 7 * DAY], "business": [5 * DAY], "month": [12 * MONTH]}
+
+
+def find_periods(series: Sequence[Series], grid: Grid | None) -> tuple[int, ...]:
+    """The calendar's cycles in steps, and the data's own if it is another; each fits the data three times."""
+    longest = min(sorted(map(len, series))[3 * (len(series) - 1) // 4] // 3, LONGEST_PERIOD)
+    curves = np.concatenate([_autocorrelations(_lines(each), longest) for each in series[:32]])
+    return _with_calendar(int(_peaks(observed_mean(curves)[None])[0]), grid, longest)
+
+
+def two_periods(series: Sequence[Series]) -> list[tuple[int, int]]:
+    """For a general model, of each of some series of one shape. Most cycles are days, so a lone one gets its week."""
+    longest, lag = (min(int(len(series[0]) / repeats), LONGEST_PERIOD) for repeats in (1.2, 2.4))
+    own = [0] * len(series)
+    if lag >= _SHORTEST_LAG:
+        curves = _autocorrelations(np.concatenate([_lines(each) for each in series]), lag)
+        own = _peaks(observed_mean(curves.reshape(len(series), -1, lag + 2).swapaxes(0, 1))).tolist()
+    pairs = []
+    for each, period in zip(series, own, strict=True):
+        first, *others = _with_calendar(period, each.timeline.grid if each.timeline else None, longest) or (1,)
+        pairs.append((first, others[0] if others else 7 * first if 7 * first <= 2 * LONGEST_PERIOD else first))
+    return pairs
+
+
+def seasonal_mean(history: Floats, period: int, horizon: int) -> Floats:
+    """Each coming step's mean over the same phase of earlier cycles; the overall mean where none has one."""
+    padded = np.pad(history, ((-len(history) % period, 0), (0, 0)), constant_values=np.nan)
+    profile = observed_mean(padded.reshape(-1, period, history.shape[1]))
+    return np.where(np.isnan(profile), observed_mean(history), profile)[np.arange(horizon) % period]
+
+
+def observed_mean(values: Floats) -> Floats:
+    """The mean of the readings along the first axis; NaN, without a warning, where there is none."""
+    counts = np.count_nonzero(~np.isnan(values), axis=0)
+    mean: Floats = np.nansum(values, axis=0) / np.where(counts, counts, np.nan)
+    return mean
+
+
+def _with_calendar(own: int, grid: Grid | None, longest: int) -> tuple[int, ...]:
+    periods = [cycle // grid.step for cycle in _CYCLES[grid.line] if not cycle % grid.step] if grid else []
+    if grid and grid.freq == "1w":
+        periods = [52]
+    periods = [period for period in periods if 2 <= period <= longest]
+    if own and all(min(period % own, own % period) > 1 for period in periods):
+        periods.append(own)
+    return tuple(sorted(periods))
+
+
+def _lines(series: Series) -> Floats:
+    return series.values[-20_000:, :16].T
+
+
+def _peaks(curves: Floats) -> Ints:
+    """On each curve, the first lag at which the readings repeat about as well as at any; 0 where they do not."""
+    lags, inner = np.arange(1, curves.shape[1] - 1), curves[:, 1:-1]
+    if len(lags) < _SHORTEST_LAG:
+        return np.zeros(len(curves), int)
+    rise = inner - np.minimum.accumulate(inner, axis=1)
+    heights = np.where((inner >= curves[:, :-2]) & (inner > curves[:, 2:]) & (inner > 0.15) & (rise > 0.25), inner, 0)
+    highest = heights.max(axis=1, keepdims=True)
+    first = 1 + (heights >= 0.8 * highest).argmax(axis=1, keepdims=True)
+    found: Ints = (1 + (heights * (lags < 1.25 * first)).argmax(axis=1)) * (highest[:, 0] > 0)
+    return found
+
+
+def _autocorrelations(lines: Floats, longest: int) -> Floats:
+    """Of each line less its slow drift; NaN for one that has too few readings or does not vary."""
+    length, seen = lines.shape[1], ~np.isnan(lines)
+    if length < 2 * longest or longest < _SHORTEST_LAG:
+        return np.full((len(lines), longest + 2), np.nan)
+    lowest, highest = (each[:, None] for each in extremes(lines.T))
+    usable = (seen.sum(axis=1, keepdims=True) >= 12) & (highest > lowest)
+    level = np.fmax((lines - lowest) / np.where(usable, highest - lowest, np.inf), 0)
+    powers = _powers(length, min(2 + length // (4 * longest), 6))
+    gram = (powers * seen[:, None]) @ powers.T + 1e-9 * np.eye(len(powers))
+    drift = np.linalg.solve(gram, (level @ powers.T)[..., None])[..., 0] @ powers
+    spectra = np.fft.rfft([(level - drift) * seen, seen], 2 ** (length + longest + 1).bit_length())
+    products, pairs = np.fft.irfft(spectra * spectra.conj())[..., : longest + 2]
+    covariance = products / (pairs + 0.1 * pairs[:, :1] + 1e-9)
+    curves: Floats = covariance / np.where(usable & (covariance[:, :1] > 1e-12), covariance[:, :1], np.nan)
+    return curves
+
+
+@lru_cache(maxsize=16)
+def _powers(length: int, count: int) -> Floats:
+    return np.linspace(-1, 1, length) ** np.arange(count)[:, None]

@@ -1,0 +1,68 @@
+"""The series: what every interface turns its input into."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gapcast.series.arrays import Bools, Floats, Ints
+from gapcast.series.timeline import Timeline
+
+LARGEST_READING = 1e100  # squares and sums of readings stay finite
+
+
+@dataclass(frozen=True)
+class Series:
+    """Steps × channels in the user's units, with NaN in the missing cells."""
+
+    values: Floats
+    id: str | int | None = None
+    timeline: Timeline | None = None
+    labels: Ints | None = None
+    """The class of the window that ends on each step, or -1."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def mask(self) -> Bools:
+        return ~np.isnan(self.values)
+
+    @property
+    def first(self) -> int:
+        """The grid's number for step 0."""
+        return self.timeline.first if self.timeline else 0
+
+    def cut(self, start: int, stop: int) -> "Series":
+        return Series(
+            self.values[start:stop],
+            self.id,
+            self.timeline.from_step(start) if self.timeline else None,
+            None if self.labels is None else self.labels[start:stop],
+        )
+
+    def hide(self, cells: Bools) -> "Series":
+        return replace(self, values=np.where(cells, np.nan, self.values))
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """For each cell, the length of its gap and the steps to the nearest reading; both 0 where observed."""
+
+    length: Ints
+    depth: Ints
+
+
+def nearest_readings(mask: Bools) -> tuple[Ints, Ints]:
+    """The step of each cell's last reading up to it and first from it on; far off the end where there is none."""
+    count = len(mask)
+    steps = np.arange(count, dtype=np.int32)[:, None]
+    before = np.maximum.accumulate(np.where(mask, steps, -count - 1))
+    return before, np.minimum.accumulate(np.where(mask, steps, 2 * count)[::-1])[::-1]
+
+
+def measure_gaps(mask: Bools) -> Gaps:
+    count = len(mask)
+    steps = np.arange(count, dtype=np.int32)[:, None]
+    before, after = nearest_readings(mask)
+    length = np.minimum(after, count) - np.maximum(before, -1) - 1 + mask
+    return Gaps(length, np.minimum(steps - before, after - steps))

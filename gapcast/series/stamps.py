@@ -1,0 +1,105 @@
+"""Points in time, as integers, and their ISO 8601 spelling."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from gapcast.errors import InputError, quote
+from gapcast.series.arrays import Ints
+
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+LARGEST_TICK = 2**62 - 1  # any two can be subtracted in 64 bits
+
+_EPOCH = datetime(1970, 1, 1)
+_TICK = timedelta(microseconds=1)
+
+
+@dataclass(frozen=True)
+class Stamps:
+    """Integer steps, or microseconds on the wall clock with its offset from UTC where that is known."""
+
+    ticks: Ints
+    dated: bool
+    offsets: Ints | None = None
+
+    def __len__(self) -> int:
+        return len(self.ticks)
+
+    def __getitem__(self, rows: slice | Ints) -> "Stamps":
+        return Stamps(self.ticks[rows], self.dated, None if self.offsets is None else self.offsets[rows])
+
+    @property
+    def instants(self) -> Ints:
+        """Ticks that never run backwards when the clocks change."""
+        return self.ticks if self.offsets is None else self.ticks - self.offsets
+
+    @property
+    def kind(self) -> str:
+        if not self.dated:
+            return "integers"
+        return "dates without a UTC offset" if self.offsets is None else "dates with a UTC offset"
+
+
+def join_stamps(parts: Sequence[Stamps]) -> Stamps:
+    """End to end. All are of one kind."""
+    offsets = [part.offsets for part in parts if part.offsets is not None]
+    ticks = np.concatenate([part.ticks for part in parts])
+    return Stamps(ticks, parts[0].dated, np.concatenate(offsets) if offsets else None)
+
+
+def parse_stamp(stamp: str | int, place: str) -> Stamps:
+    """One stamp, which on a command line or in a query string is text even where it is an integer."""
+    return parse_stamps([int(stamp) if re.fullmatch(r"-?[0-9]{1,30}", str(stamp)) else stamp], place)
+
+
+def parse_stamps(items: Sequence[object], place: str) -> Stamps:
+    """Reads integers, or ISO 8601 text. `place` names an item in errors, with `{}` for its index."""
+    if type(items[0]) is int:
+        for index, item in enumerate(items):
+            if type(item) is not int or abs(item) > LARGEST_TICK:
+                raise _refuse(place.format(index), "an integer below 2^62", item)
+        return Stamps(np.array(items, np.int64), dated=False)
+
+    ticks: list[int] = []
+    offsets: list[int] = []
+    for index, item in enumerate(items):
+        try:
+            moment = datetime.fromisoformat(item)  # type: ignore[arg-type]
+        except (TypeError, ValueError):
+            raise _refuse(place.format(index), "an ISO 8601 date or time", item) from None
+        if (offset := moment.utcoffset()) is not None:
+            offsets.append(offset // _TICK)
+            moment = moment.replace(tzinfo=None)
+        ticks.append((moment - _EPOCH) // _TICK)
+        if len(offsets) not in (0, len(ticks)):
+            raise _refuse(place.format(index), "a UTC offset on every stamp or on none", item)
+    return Stamps(np.array(ticks, np.int64), True, np.array(offsets, np.int64) if offsets else None)
+
+
+def spell_stamps(stamps: Stamps) -> list[str] | list[int]:
+    """The inverse of `parse_stamps`."""
+    if not stamps.dated:
+        steps: list[int] = stamps.ticks.tolist()
+        return steps
+    moments = stamps.ticks.astype("datetime64[us]")
+    text: list[str] = np.datetime_as_string(moments, "us" if (stamps.ticks % SECOND).any() else "s").tolist()
+    if stamps.offsets is None:
+        return text
+    offsets = stamps.offsets.tolist()
+    suffixes = {offset: _spell_offset(offset) for offset in set(offsets)}
+    return [clock + suffixes[offset] for clock, offset in zip(text, offsets, strict=True)]
+
+
+def _spell_offset(offset: int) -> str:
+    hours, minutes = divmod(abs(offset) // MINUTE, 60)
+    return f"{'-' if offset < 0 else '+'}{hours:02}:{minutes:02}" if offset else "Z"
+
+
+def _refuse(place: str, expected: str, found: object) -> InputError:
+    return InputError(f"{place}: expected {expected}, found {quote(found)}", "bad_timestamp")

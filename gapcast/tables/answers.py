@@ -1,0 +1,192 @@
+"""A model's side of a table: reading one for a task, and laying the answers out as another."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from gapcast.bundle.card import Card
+from gapcast.bundle.manifest import Task
+from gapcast.errors import InputError, quote
+from gapcast.inference.query import Filled, Future, Options, Query, SeriesAnswer
+from gapcast.series.arrays import Bools, Floats, Ints
+from gapcast.series.stamps import Stamps, join_stamps
+from gapcast.tables.options import TableOptions
+from gapcast.tables.roles import Trained
+from gapcast.tables.sheet import Sheet
+from gapcast.tables.table import EACH, LATEST, Table, read_table
+
+# What each field of an answer adds to its channel's name.
+IMPUTE_COLUMNS = {
+    "values": "",
+    "mask": "_observed",
+    "uncertainty": "_uncertainty",
+    "lower": "_lower",
+    "upper": "_upper",
+    "anomaly": "_anomaly",
+}
+FORECAST_COLUMNS = {"values": "", "lower": "_lower", "upper": "_upper", "existence": "_existence"}
+
+
+def read_for(
+    card: Card,
+    task: Task,
+    sheet: Sheet,
+    options: TableOptions,
+    *,
+    labels: Sheet | None = None,
+    now: str | int | None = None,
+    most_cells: int | None = None,
+) -> Table:
+    trained = Trained(card.channels, card.grid, card.classes, TableOptions(**card.table))
+    end = EACH if task != "forecast" else LATEST if now is None else now
+    return read_table(sheet, options, trained, labels=labels, now=end, most_cells=most_cells)
+
+
+def query_of(table: Table, task: Task, options: Options) -> Query:
+    return Query(task, table.dataset.series, table.dataset.channels, options, table.notes)
+
+
+class Stretch(NamedTuple):
+    """An answer, the series that it is for, and the step that it starts on."""
+
+    answer: SeriesAnswer
+    series: int
+    start: int
+
+
+class AnswerTable:
+    def __init__(self, table: Table, card: Card, query: Query) -> None:
+        if query.options.imputation and query.task != "impute":
+            raise InputError("imputation: a table holds one task's answer; accept JSON, or ask /impute apart")
+        self._table, self._card, self._query = table, card, query
+        self._channels, self._ids = table.dataset.channels, table.records.identity.ids
+
+    def frames(self, pieces: Iterable[Sequence[SeriesAnswer]]) -> Iterator[pl.DataFrame]:
+        """One frame for each piece that a predictor streams."""
+        lay_out = {"impute": self._imputed, "classify": self._classified, "forecast": self._forecast}
+        series = start = 0
+        for piece in pieces:
+            stretches = []
+            for answer in piece:
+                stretches.append(Stretch(answer, series, start))
+                start += len(answer.series)
+                if start == len(self._query.series[series]):
+                    series, start = series + 1, 0
+            columns = lay_out[self._query.task](stretches)
+            for name, count in Counter(column.name for column in columns).most_common(1):
+                if count > 1:
+                    raise InputError(
+                        f"the answer needs the column name {quote(name)}; rename the table's",
+                        "duplicate_column",
+                    )
+            yield pl.DataFrame(columns)
+
+    def _imputed(self, stretches: list[Stretch]) -> list[pl.Series]:
+        """Every input row with its own stamp and readings, and a new row for each absent step."""
+        records = self._table.records
+        rows, steps = zip(*map(self._rows_and_steps, stretches), strict=True)
+        starts = np.cumsum([0, *(len(each.answer.series) for each in stretches)])
+        cells = np.concatenate([each + start for each, start in zip(steps, starts, strict=False)])
+        row = np.concatenate(rows)
+        is_new = row < 0
+        given = records.frame.select(pl.all().gather(pl.Series(row).set(pl.Series(is_new), None)))
+
+        keys = self._id_column(stretches, steps)
+        if records.stamps is not None:
+            on_grid, keeps_time = self._stamps(stretches, steps)
+            stamps = join_stamps([records.stamps[row], on_grid])[np.arange(len(row)) + len(row) * is_new]
+            keys += self._table.clock.write(stamps, keeps_time & is_new)
+        replaced = {column.name: [column] for column in keys}
+
+        filled = [each.answer.filled or unfilled(each.answer.series.values) for each in stretches]
+        fields = ["values", "uncertainty", "lower", "upper", *["anomaly"] * self._query.options.anomalies]
+        # Channel × row, so that each column is contiguous.
+        values, uncertainty, lower, upper, *anomaly = (
+            np.ascontiguousarray(np.concatenate([getattr(each, field) for each in filled])[cells].T) for field in fields
+        )
+        readings = np.stack([given[channel].to_numpy() for channel in self._channels])
+        observed = ~np.isnan(readings)
+        for field in (values, lower, upper):
+            np.copyto(field, readings, where=observed)
+        arrays = [
+            values,
+            observed,
+            uncertainty,
+            lower,
+            upper,
+            *(np.where(observed, each, np.nan) for each in anomaly),
+        ]
+        named = dict(zip(IMPUTE_COLUMNS.values(), arrays, strict=False))
+        for index, channel in enumerate(self._channels):
+            replaced[channel] = [_column(channel + suffix, field[index]) for suffix, field in named.items()]
+        return [column for each in given for column in replaced.get(each.name, [each])]
+
+    def _rows_and_steps(self, stretch: Stretch) -> tuple[Ints, Ints]:
+        """For each row of the answer, the input's row or -1, and its step within the stretch."""
+        length, placed = len(stretch.answer.series), self._table.placements[stretch.series].steps
+        inside = slice(*np.searchsorted(placed, [stretch.start, stretch.start + length]))
+        counts = np.bincount(placed[inside] - stretch.start, minlength=length)
+        steps = np.repeat(np.arange(length), np.maximum(counts, 1))
+        rows = np.full(len(steps), -1)
+        rows[counts[steps] > 0] = self._table.rows[stretch.series][inside]
+        return rows, steps
+
+    def _classified(self, stretches: list[Stretch]) -> list[pl.Series]:
+        classes = self._card.classes
+        found = [each.answer.classified for each in stretches]
+        starts = [each.starts if each else np.zeros(1, int) for each in found]
+        columns = self._id_column(stretches, starts)
+        if any(len(series) > self._card.window for series in self._query.series):
+            ends = [
+                each.ends if each else np.array([len(of.answer.series) - 1])
+                for each, of in zip(found, stretches, strict=True)
+            ]
+            for name, steps in (("start", starts), ("end", ends)):
+                columns.append(self._table.clock.write_whole(name, *self._stamps(stretches, steps)))
+        unknown = np.full((1, len(classes)), np.nan)
+        probabilities = np.concatenate([each.probabilities if each else unknown for each in found])
+        labels = pl.Series("label", classes).gather(probabilities.argmax(axis=1))
+        columns.append(labels.set(pl.Series(np.isnan(probabilities[:, 0])), None))
+        return columns + [_column(f"p_{name}", each) for name, each in zip(classes, probabilities.T, strict=True)]
+
+    def _forecast(self, stretches: list[Stretch]) -> list[pl.Series]:
+        horizon = self._query.options.steps_ahead(self._card)
+        steps = [len(each.answer.series) + np.arange(horizon) for each in stretches]
+        unknown = Future(*np.full((4, horizon, len(self._channels)), np.nan))
+        fields = {
+            suffix: np.concatenate([getattr(each.answer.future or unknown, field) for each in stretches]).T
+            for field, suffix in FORECAST_COLUMNS.items()
+        }
+        return [
+            *self._id_column(stretches, steps),
+            *self._table.clock.write(*self._stamps(stretches, steps)),
+            *(
+                _column(channel + suffix, field[index])
+                for index, channel in enumerate(self._channels)
+                for suffix, field in fields.items()
+            ),
+        ]
+
+    def _id_column(self, stretches: list[Stretch], steps: Sequence[Ints]) -> list[pl.Series]:
+        series = np.repeat([each.series for each in stretches], [len(each) for each in steps])
+        return [] if self._ids is None else [self._ids.gather(series)]
+
+    def _stamps(self, stretches: list[Stretch], steps: Sequence[Ints]) -> tuple[Stamps, Bools]:
+        """Those steps' stamps, and whether each keeps its time of day when the clocks change."""
+        stamps, keeps_time = [], []
+        for stretch, each in zip(stretches, steps, strict=True):
+            timeline = stretch.answer.series.timeline if self._table.records.stamps else None
+            stamps.append(timeline.stamps(each) if timeline else Stamps(stretch.start + each, dated=False))
+            keeps_time.append(bool(timeline and timeline.zone and not timeline.zone.steady))
+        return join_stamps(stamps), np.repeat(keeps_time, [len(each) for each in steps])
+
+
+def unfilled(values: Floats) -> Filled:
+    return Filled(values, ~np.isnan(values), values, values, values, values)
+
+
+def _column(name: str, values: Floats | Bools) -> pl.Series:
+    return pl.Series(name, values, nan_to_null=True)

@@ -1,0 +1,25 @@
+import numpy as np
+import pytest
+
+from gapcast.series.grid import Grid
+from gapcast.series.seasons import find_periods, seasonal_mean
+from gapcast.series.series import Series
+
+
+@pytest.mark.parametrize("period", [7, 17, 60])
+def test_a_period_is_found_under_noise_trend_and_gaps(period):
+    rng, steps = np.random.default_rng(0), np.arange(1500)
+    values = np.sin(2 * np.pi * steps / period) + steps / 100 + rng.normal(0, 0.3, len(steps))
+    values[rng.random(len(steps)) < 0.3] = np.nan
+    assert find_periods([Series(values[:, None])], None) == (period,)
+
+
+def test_noise_has_only_the_calendars_periods():
+    noise = [Series(np.random.default_rng(0).normal(size=(2000, 1)))]
+    assert find_periods(noise, None) == ()
+    assert find_periods(noise, Grid.parse("1h")) == (24, 168)
+
+
+def test_the_seasonal_mean_continues_the_cycle():
+    history = np.array([[9, 1, np.nan, 5, 3, np.nan, 7]]).T
+    np.testing.assert_allclose(seasonal_mean(history, 3, 4)[:, 0], [2, 5, 7, 2])
