@@ -1552,9 +1552,6 @@ components:
           title: Version
         architecture:
           type: string
-          enum:
-          - uasa
-          - timeflies
           title: Architecture
         tasks:
           items:

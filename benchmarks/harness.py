@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from gapcast.bundle.manifest import Task
+from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import Bundle
 from gapcast.engines.onnx_engine import OnnxEngine
 from gapcast.evaluation.backtest import Backtest

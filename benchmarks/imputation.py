@@ -85,7 +85,7 @@ def _anomalies(name: str, backtest: Backtest, test: list[Series]) -> None:
     """Adds five deviations to one reading in 500."""
 
     def scores(series: list[Series]) -> np.ndarray:
-        answers = backtest.predictor.answer(Query("impute", series, options=Options(anomalies=True))).series
+        answers = backtest.predictor.answer(Query("impute", series, options=Options(anomalies=True)))
         return np.concatenate([each.filled.anomaly if each.filled else each.series.values for each in answers])
 
     spikes = _hidden(test, 0.002, 1)

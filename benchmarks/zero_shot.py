@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks import datasets
 from benchmarks.forecasting import against
 from benchmarks.harness import Bench, row
-from gapcast.bundle.manifest import Task
+from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import Bundle, find_bundle
 from gapcast.evaluation.backtest import Backtest
 from gapcast.evaluation.coverage import measure_coverage

@@ -5,7 +5,7 @@ import json
 import os
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from types import TracebackType
 from typing import Any
 from urllib.parse import quote
@@ -17,6 +17,8 @@ import polars as pl
 from gapcast.api.model import Model
 from gapcast.bundle.card import Card, ServedCard
 from gapcast.errors import GapcastError, UnavailableError, error_for_status
+from gapcast.inference.notes import unanswered_notes
+from gapcast.inference.pieces import Stretch, split
 from gapcast.inference.query import (
     Classified,
     Filled,
@@ -24,7 +26,7 @@ from gapcast.inference.query import (
     Query,
     SeriesAnswer,
     require_readings,
-    unanswered_note,
+    whole_series,
 )
 from gapcast.series.series import Series
 from gapcast.series.windows import classify_stride, impute_stride, trailing_starts
@@ -91,37 +93,30 @@ class Client:
             raise kind(f"HTTP {response.status_code}: {response.text[:200]}") from None
 
 
-@dataclass(frozen=True)
-class _Slice:
-    """Steps of one series that are sent together, and those of them that the answer is kept for."""
-
-    index: int
-    sent: range
-    kept: range
-
-
 class _Remote:
     def __init__(self, client: Client, card: ServedCard) -> None:
         self._client, self.card = client, card
 
     def stream(self, query: Query, notes: list[str]) -> Iterator[list[SeriesAnswer]]:
         require_readings(query.series)
-        room = self._room(query)
-        slices = [each for index, series in enumerate(query.series) for each in self._cut(query, index, room)]
         notes += query.notes
-        answers: list[list[SeriesAnswer]] = [[] for _ in query.series]
-        start = steps = 0
-        for stop, each in enumerate(slices, 1):
-            steps += max(len(each.sent), self.card.window)
-            if stop == len(slices) or steps + max(len(slices[stop].sent), self.card.window) > room:
-                for sent, answer in zip(slices[start:stop], self._post(query, slices[start:stop], notes), strict=True):
-                    answers[sent.index].append(answer)
-                start, steps = stop, 0
-        if dead := [
-            index if series.id is None else series.id for index, series in enumerate(query.series) if not answers[index]
-        ]:
-            notes.insert(len(query.notes), unanswered_note(dead))
-        yield [answer for series, parts in zip(query.series, answers, strict=True) for answer in _joined(series, parts)]
+        dead = {member for member, series in enumerate(query.series) if not series.mask.any()}
+        notes += unanswered_notes(query, dead)
+        answers = [SeriesAnswer(query.series[member], member, 0) for member in dead]
+        for piece in self._pieces(query):
+            if stretches := [each for each in piece if each.member not in dead]:
+                answers += self._post(query, stretches, notes)
+        yield whole_series(query, sorted(answers, key=lambda answer: answer.member))
+
+    def _pieces(self, query: Query) -> Iterator[list[Stretch]]:
+        room, window = self._room(query), self.card.window
+        if query.task == "forecast":  # for which the end of a series is enough
+            return split([min(len(each), max(room, window)) for each in query.series], room, least=window)
+        stretch = max(room - 2 * (self._margin(query) + window), window // 2)
+        return split([len(each) for each in query.series], room, least=window, stretch=stretch)
+
+    def _margin(self, query: Query) -> int:
+        return 2 * self.card.window + (query.options.max_gap or 0)
 
     def _room(self, query: Query) -> int:
         """How many steps fit in one request."""
@@ -129,35 +124,32 @@ class _Remote:
         cells = min(_CELLS_A_REQUEST, limits.cells, limits.cell_passes // max(query.options.passes, 1))
         return int(0.9 * min(cells / channels, (limits.body_bytes - 4096) / (9 * (channels + 2))))
 
-    def _cut(self, query: Query, index: int, room: int) -> list[_Slice]:
-        """Slices whose windows are those of the whole series, so that the numbers are too."""
-        series, window = query.series[index], self.card.window
+    def _sent(self, query: Query, stretch: Stretch) -> range:
+        """The stretch with the steps around it that its windows need, placed as the whole series' windows are."""
+        series, kept = query.series[stretch.member], stretch.steps
         length = len(series)
+        if len(kept) == length:
+            return kept
+        # What is sent reaches a reading however far off, since a series without one is not answered.
         read = np.flatnonzero(series.mask.any(axis=1))
-        if not len(read):
-            return []
-        if length <= room or query.task == "forecast":
-            return [_Slice(index, range(min(max(length - max(room, window), 0), read[-1]), length), range(length))]
-        stride = impute_stride(window) if query.task == "impute" else classify_stride(window)
-        margin = -(-(2 * window + (query.options.max_gap or 0)) // stride) * stride
-        size = max((room - 2 * margin) // stride, 1) * stride
-        origin = 0 if query.task == "impute" else (length - window) % stride - stride
-        slices = []
-        for start in range(origin, length, size):
-            kept = range(max(start, 0), min(start + size, length))
-            # A slice reaches a reading however far off, since a series without one is not answered.
-            first = min(
-                start - margin,
-                origin + (read[max(int(np.searchsorted(read, kept.stop)) - 1, 0)] - origin) // stride * stride,
-            )
-            stop = max(start + size + margin, origin + (read[0] - origin) // stride * stride + stride)
-            stop += window % stride if query.task == "classify" else 0
-            slices += [_Slice(index, range(max(first, 0), min(stop, length)), kept)] if kept else []
-        return slices
+        if query.task == "forecast":
+            return range(min(length - len(kept), read[-1]), length)
+        last_read = read[max(int(np.searchsorted(read, kept.stop)) - 1, 0)]
+        start = min(kept.start - self._margin(query), last_read)
+        stop = max(kept.stop + self._margin(query), read[0] + 1)
+        if query.task == "impute":
+            start -= start % impute_stride(self.card.window)
+        else:
+            stop += (length - stop) % classify_stride(self.card.window)
+        return range(max(start, 0), min(stop, length))
 
-    def _post(self, query: Query, slices: list[_Slice], notes: list[str]) -> Iterator[SeriesAnswer]:
+    def _post(self, query: Query, stretches: list[Stretch], notes: list[str]) -> Iterator[SeriesAnswer]:
         channels = query.channels or self.card.channels
-        sent = [self._bare(query.series[each.index], each.sent, number) for number, each in enumerate(slices)]
+        spans = [self._sent(query, each) for each in stretches]
+        sent = [
+            self._bare(query.series[each.member], span, number)
+            for number, (each, span) in enumerate(zip(stretches, spans, strict=True))
+        ]
         records = table_of(sent, channels).records
         body = io.BytesIO()
         records.frame.write_ipc_stream(body, compression="uncompressed")
@@ -190,8 +182,8 @@ class _Remote:
                 name: suffix for name, suffix in suffixes.items() if name != "anomaly" or query.options.anomalies
             }
             fields = {name: field([channel + suffix for channel in channels]) for name, suffix in present.items()}
-        for each, start, stop in zip(slices, bounds, bounds[1:], strict=False):
-            yield self._unpack(query, each, {name: rows[start:stop] for name, rows in fields.items()})
+        for each, span, start, stop in zip(stretches, spans, bounds, bounds[1:], strict=False):
+            yield self._unpack(query, each, span, {name: rows[start:stop] for name, rows in fields.items()})
 
     def _bare(self, series: Series, steps: range, number: int) -> Series:
         """On the grid's own clock, and without the user's id."""
@@ -199,26 +191,16 @@ class _Remote:
         timeline = replace(cut.timeline, zone=None) if cut.timeline else None
         return Series(cut.values, number, timeline)
 
-    def _unpack(self, query: Query, part: _Slice, fields: dict[str, Any]) -> SeriesAnswer:
-        series = query.series[part.index]
+    def _unpack(self, query: Query, stretch: Stretch, sent: range, fields: dict[str, Any]) -> SeriesAnswer:
+        (member, kept), series = stretch, query.series[stretch.member]
         if query.task == "forecast":
-            return SeriesAnswer(series, future=Future(**fields))
+            return SeriesAnswer(series, member, 0, future=Future(**fields))
         if query.task == "classify":
             size = min(len(series), self.card.window)
-            starts = part.sent.start + trailing_starts(len(part.sent), size)
-            kept = (starts >= part.kept.start) & (starts < part.kept.stop)
-            return SeriesAnswer(
-                series,
-                classified=Classified(starts[kept], starts[kept] + size - 1, fields["probabilities"][kept]),
-            )
-        inner = slice(part.kept.start - part.sent.start, part.kept.stop - part.sent.start)
+            starts = sent.start + trailing_starts(len(sent), size)
+            own = (starts >= kept.start) & (starts < kept.stop)
+            windows = Classified(starts[own], starts[own] + size - 1, fields["probabilities"][own])
+            return SeriesAnswer(series, member, 0, classified=windows)
+        inner = slice(kept.start - sent.start, kept.stop - sent.start)
         filled = Filled(**{name: rows[inner] for name, rows in fields.items()})
-        return SeriesAnswer(series.cut(part.kept.start, part.kept.stop), filled=filled)
-
-
-def _joined(series: Series, parts: list[SeriesAnswer]) -> list[SeriesAnswer]:
-    """An imputation may come in stretches, but a series' windows are one answer."""
-    if windows := [part.classified for part in parts if part.classified]:
-        columns = zip(*((each.starts, each.ends, each.probabilities) for each in windows), strict=True)
-        return [SeriesAnswer(series, classified=Classified(*map(np.concatenate, columns)))]
-    return parts or [SeriesAnswer(series)]
+        return SeriesAnswer(series.cut(kept.start, kept.stop), member, kept.start, filled=filled)

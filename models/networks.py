@@ -3,14 +3,38 @@
 import safetensors.torch
 from torch import nn
 
-from gapcast.bundle.manifest import Manifest, Task
+from gapcast.bundle.manifest import Manifest
+from gapcast.bundle.signature import Graph, Input, Signature, Task
 from gapcast.bundle.storage import WEIGHTS, Bundle
 from gapcast.errors import BundleError, quote
 from gapcast.models import uasa
+from gapcast.models.layers import Prediction
 from gapcast.models.timeflies import Timeflies, TimefliesConfig
+from gapcast.series.scaling import CLIP
+
+
+def signature_of(task: Task, config: uasa.UasaConfig | TimefliesConfig) -> Signature:
+    """How the network's graphs are called. A general one takes any channel, with what was fitted on its series."""
+    window: tuple[Input, ...] = ("values", "mask", "present")
+    if isinstance(config, TimefliesConfig):
+        inputs = (*window, "calendar", "periods") if config.general else (*window, "calendar")
+        forecast = Graph(inputs=inputs, outputs=Prediction._fields, fixed_length=not config.general)
+        signature = Signature(graphs={"forecast": forecast}, cell_cost=0.5)
+    else:
+        window = (*window, "hidden")
+        graphs = {
+            "impute": Graph(inputs=(*window, "context") if config.general else window, outputs=uasa.Imputation._fields),
+            "classify": Graph(inputs=window, outputs=uasa.Classification._fields),
+            "forecast": Graph(inputs=(*window, "calendar"), outputs=Prediction._fields, fixed_length=True),
+        }
+        signature = Signature(graphs={task: graphs[task], "impute": graphs["impute"]}, clip=CLIP)
+    own = {"channels": "apart", "scale": "series", "periods": "series", "floor": "series"}
+    return signature.model_copy(update=own) if config.general else signature
 
 
 def new_network(manifest: Manifest) -> nn.Module:
+    if manifest.architecture not in ("uasa", "timeflies"):
+        raise ValueError(f"gapcast has no network called {quote(manifest.architecture)}")
     if manifest.architecture == "timeflies":
         return Timeflies(TimefliesConfig(**manifest.config))
     kinds = {"impute": uasa.Imputer, "classify": uasa.Classifier, "forecast": uasa.Forecaster}
@@ -22,7 +46,7 @@ def load_network(bundle: Bundle) -> nn.Module:
     try:
         network = new_network(bundle.manifest)
         network.load_state_dict(safetensors.torch.load(bundle.files[WEIGHTS]))
-    except (TypeError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
+    except (KeyError, TypeError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
         raise BundleError(f"bundle {quote(bundle.name)}: the weights do not fit: {str(error)[:300]}") from None
     return network.eval()
 

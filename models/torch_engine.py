@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from gapcast.bundle.manifest import Task
+from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import Bundle
 from gapcast.engines.engine import Arrays, in_bucket, parse_device, shape_of
 from gapcast.errors import EngineError

@@ -5,17 +5,19 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from gapcast.bundle.manifest import Task
-from gapcast.engines.engine import Arrays, usable_cores
+from gapcast.bundle.signature import Task
+from gapcast.engines.engine import usable_cores
 from gapcast.errors import InputError, TooLargeError
-from gapcast.inference.drift import measure_drift
-from gapcast.inference.predictor import Predictor, Prepared
-from gapcast.inference.query import Query
+from gapcast.inference.batches import Batch
+from gapcast.inference.job import Job
+from gapcast.inference.predictor import Predictor
+from gapcast.inference.query import Answer, Query, SeriesAnswer, whole_series
 from gapcast.service.admission import Admission, Claim
 from gapcast.service.batcher import Batcher, Ran
 from gapcast.service.bodies import JSON, media_types, read_body
@@ -33,7 +35,6 @@ _INLINE_BYTES = 100_000
 _INLINE_CELLS = 30_000
 _INLINE_SERIES = 32
 _INLINE_WORK = 20_000
-_PHASES = ("prepare", "queue", "inference", "finish")
 
 Outcome = TypeVar("Outcome")
 
@@ -44,6 +45,19 @@ class _Read:
     query: Query
     flat: list[bool]
     table: "Table | None" = None
+
+
+class _Phases:
+    """A request's time in each phase, summed over its pieces."""
+
+    def __init__(self) -> None:
+        self.seconds = {"prepare": 0.0, "queue": 0.0, "inference": 0.0, "finish": 0.0}
+        self._since = time.perf_counter()
+
+    def end(self, phase: str, queued: float = 0) -> None:
+        began, self._since = self._since, time.perf_counter()
+        self.seconds[phase] += self._since - began - queued
+        self.seconds["queue"] += queued
 
 
 class Answerer:
@@ -86,34 +100,38 @@ class Answerer:
     async def _answer(
         self, task: Task, request: Request, body: bytes, sent: str, wanted: str, claim: Claim
     ) -> Response:
-        began = time.perf_counter()
+        phases = _Phases()
         read = await self._do(sent == JSON and len(body) < _INLINE_BYTES, lambda: self._read(task, request, sent, body))
         cells, work = self._size(read)
         claim.take("cells", cells)
         claim.take("work", work)
         is_small = cells < _INLINE_CELLS and len(read.query.series) <= _INLINE_SERIES
-        prepared = await self._do(is_small, lambda: read.predictor.prepare(read.query))
-        ready = time.perf_counter()
+        job, answers = read.predictor.start(read.query), []
         # Other clients may be waiting to be accepted, where they cannot be counted, unless the last was this one too.
         is_alone = self._admission.held["requests"] == 1 and request.scope.get("client") == self._last_client
         self._last_client = request.scope.get("client") or object()
-        if is_alone and work <= _INLINE_WORK:
-            ran = self.batcher.run_here(read.predictor, prepared.job.batches)
-        else:
-            ran = await self._queue(request, read.predictor, prepared)
-        done = time.perf_counter()
-        response = await self._do(is_small and wanted == JSON, lambda: self._write(read, prepared, ran.outputs, wanted))
-        spans = ready - began, ran.queued, done - ready - ran.queued, time.perf_counter() - done
-        for phase, seconds in zip(_PHASES, spans, strict=True):
+        for piece in job.pieces():
+            batches = await self._do(is_small, partial(job.prepare, piece))
+            phases.end("prepare")
+            if is_alone and work <= _INLINE_WORK:
+                ran = self.batcher.run_here(read.predictor, batches)
+            else:
+                ran = await self._queue(request, read.predictor, batches)
+            phases.end("inference", ran.queued)
+            answers += await self._do(is_small, partial(job.finish, ran.outputs))
+            phases.end("finish")
+        response = await self._do(is_small and wanted == JSON, lambda: self._write(read, job, answers, wanted))
+        phases.end("finish")
+        for phase, seconds in phases.seconds.items():
             self._metrics.phase(read.predictor.name, phase).observe(seconds)
         return response
 
     async def _do(self, inline: bool, work: Callable[[], Outcome]) -> Outcome:
         return work() if inline else await asyncio.get_running_loop().run_in_executor(self._pool, work)
 
-    async def _queue(self, request: Request, predictor: Predictor, prepared: Prepared) -> Ran:
+    async def _queue(self, request: Request, predictor: Predictor, batches: list[Batch]) -> Ran:
         """Drops the work if the client leaves, which is all that can be received once the body has been."""
-        running = asyncio.create_task(self.batcher.run(predictor, prepared.job.batches))
+        running = asyncio.create_task(self.batcher.run(predictor, batches))
         left = asyncio.ensure_future(request.receive())
         left.add_done_callback(running.cancel)
         try:
@@ -160,9 +178,10 @@ class Answerer:
                 raise TooLargeError(detail, "too_many_cells")
         return cells, cells * (1 + passes)
 
-    def _write(self, read: _Read, prepared: Prepared, outputs: list[Arrays], media_type: str) -> Response:
-        answer = read.predictor.finish(prepared, outputs)
-        self._metrics.add_drift(answer.model, measure_drift(prepared.job.parts))
+    def _write(self, read: _Read, job: Job, answers: list[SeriesAnswer], media_type: str) -> Response:
+        predictor, series = read.predictor, whole_series(read.query, answers)
+        answer = Answer(predictor.name, predictor.version, job.setup.names, series, job.notes.sentences())
+        self._metrics.add_drift(answer.model, job.drift)
         if media_type == JSON:
             return Response(encode_answer(answer, read.predictor.card.classes, read.flat), media_type=JSON)
         from gapcast.service.table_bodies import table_response

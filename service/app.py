@@ -12,7 +12,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 
 from gapcast.bundle.card import Limits, ServedCard
-from gapcast.bundle.manifest import Task
+from gapcast.bundle.signature import Task
 from gapcast.errors import UnavailableError
 from gapcast.inference.predictor import Predictor
 from gapcast.service.answering import Answerer

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gapcast.bundle.manifest import Manifest, Task
+from gapcast.bundle.manifest import Manifest
+from gapcast.bundle.signature import Task
 from gapcast.evaluation.hiding import hide_evenly
 from gapcast.series.grid import Grid
 from gapcast.series.scaling import Scaler
@@ -43,7 +44,8 @@ def _car_park() -> dict[str, Any]:
 def made_up_series(manifest: Manifest) -> tuple[list[str], Series]:
     """On a model's own channels, scale and grid: cycles with noise, lost readings, and one spike."""
     rng, is_forecast = np.random.default_rng(), manifest.task == "forecast"
-    period, grid = (manifest.periods or (24 if manifest.general else max(manifest.window, 8),))[0], manifest.grid
+    is_general = not manifest.channels
+    period, grid = (manifest.periods or (24 if is_general else max(manifest.window, 8),))[0], manifest.grid
     names, scaler = manifest.channel_names, manifest.scaler if manifest.channels else None
     if scaler is None:
         names, grid = ["demand", "temperature", "pressure"], Grid.parse("1h")
@@ -54,7 +56,7 @@ def made_up_series(manifest: Manifest) -> tuple[list[str], Series]:
     wave = 0.7 * np.sin(angle) + 0.2 * np.sin(2 * angle + 1) + drift + rng.normal(0, 0.05, angle.shape)
     lost = hide_evenly(np.ones(wave.shape, bool), 0.16, max(period // 3, 2), rng) | (rng.random(wave.shape) < 0.05)
     if is_forecast:  # silent at night
-        lost = (rng.random(wave.shape) < 0.04) | (abs(steps % period / period - 0.51) > 0.19 + 0.1 * manifest.general)
+        lost = (rng.random(wave.shape) < 0.04) | (abs(steps % period / period - 0.51) > 0.19 + 0.1 * is_general)
     else:
         wave[np.flatnonzero(~lost[:, 0])[-len(steps) // 5], 0] += 1
     values = np.round(scaler.unscale(wave), 3)

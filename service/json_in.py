@@ -8,7 +8,7 @@ import orjson
 from pydantic import ValidationError
 
 from gapcast.bundle.card import Card
-from gapcast.bundle.manifest import Task
+from gapcast.bundle.signature import Task
 from gapcast.errors import InputError, TooLargeError, UnreadableError, counted, explain, quote
 from gapcast.inference.query import Query
 from gapcast.series.arrays import Floats

@@ -62,7 +62,7 @@ class Metrics:
             Histogram, "batch_windows", "Windows in one call of an engine.", "model", buckets=[2**n for n in range(11)]
         )
         self.rejections = labelled(Counter, "rejections", "Requests that were refused, by error code.", "code")
-        self._drift = [labelled(Counter, name, _DRIFT[name], "model") for name in Drift._fields]
+        self._drift = {name: labelled(Counter, name, help, "model") for name, help in _DRIFT.items()}
         self.queue_depth = Gauge(
             "gapcast_queue_depth",
             "Requests admitted and not yet answered.",
@@ -71,8 +71,8 @@ class Metrics:
         )
 
     def add_drift(self, model: str, drift: Drift) -> None:
-        for counter, count in zip(self._drift, drift, strict=True):
-            series = counter(model)  # which exists from now on, so that a ratio of two is 0 and not absent
+        for name, count in vars(drift).items():
+            series = self._drift[name](model)  # which exists from now on, so that a ratio of two is 0 and not absent
             if count:
                 series.inc(count)
 

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
-from gapcast.bundle.manifest import Task
+from gapcast.bundle.signature import Task
 from gapcast.service.bodies import JSON
 from gapcast.service.examples import example
 from gapcast.service.schemas import Addressed, Error, JsonRequest

@@ -6,7 +6,7 @@ from contextlib import suppress
 from logging import ERROR, INFO
 from pathlib import Path
 
-from gapcast.bundle.manifest import Task
+from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import GENERAL, bundle_name, bundles_in, name_for_task, shipped_folder, stamp_of
 from gapcast.errors import GapcastError, InputError, UnknownModelError, listing, quote
 from gapcast.inference.predictor import Predictor

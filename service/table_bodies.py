@@ -8,7 +8,7 @@ from urllib.parse import quote
 from starlette.responses import Response
 
 from gapcast.bundle.card import Card
-from gapcast.bundle.manifest import Task
+from gapcast.bundle.signature import Task
 from gapcast.errors import checked
 from gapcast.inference.query import Answer, Query
 from gapcast.service.schemas import Addressed

@@ -8,17 +8,20 @@ import torch
 from torch.nn import functional as F
 
 from gapcast.bundle.manifest import SHARES, Calibration, Logistic, Manifest
-from gapcast.evaluation.backtest import Backtest, Forecasts, rolling_origins, select
+from gapcast.evaluation.backtest import Backtest, Estimates, Forecasts, Imputed, rolling_origins, select
 from gapcast.evaluation.hiding import hide_mixed, spare_one
+from gapcast.evaluation.metrics import interval_score
+from gapcast.evaluation.scores import units
 from gapcast.inference.query import Options, Query
+from gapcast.intervals import LEVELS, Bands, Misses, conformal_factors, fit_bands
 from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.series import Series
-from gapcast.training.conformal import fit_bands, fit_impute_bands
 from gapcast.training.split import Part, Split
 
 _CELLS = 700_000  # on the grid, in each trial
 _PASSES = (0, 3, 10)  # one from each of the manifest's pass classes
 _ENOUGH_FOR_A_TAIL = 300
+_MAP_WEIGHTS = (0.0, 0.25, 0.5, 1.0)
 
 
 def calibrate(backtest: Backtest, parts: Split, rng: np.random.Generator) -> Calibration:
@@ -31,7 +34,7 @@ def calibrate(backtest: Backtest, parts: Split, rng: np.random.Generator) -> Cal
         fitted["impute"] = []
         for passes in _PASSES:
             cells, earlier = (backtest.impute(*question, Options(passes=passes)) for question in questions)
-            fitted["impute"].append(fit_impute_bands(cells, earlier, manifest))
+            fitted["impute"].append(_impute_bands(cells, earlier, manifest))
         fitted["surprises"] = _surprises(backtest, pieces[0][::2] + pieces[1][::2])
     if manifest.classes:
         cases = backtest.classify(_variants(held_out.series, rng), Options())
@@ -44,15 +47,45 @@ def calibrate(backtest: Backtest, parts: Split, rng: np.random.Generator) -> Cal
         )
         arrived, earlier_arrived = (select(each, ~np.isnan(each.truth)) for each in (latest, past))
         fitted |= {
-            "forecast": fit_bands(arrived, earlier_arrived, manifest),
+            "forecast": _bands(arrived, earlier_arrived, manifest),
             "existence": _existence(past, manifest.horizon),
         }
     return Calibration(**fitted)
 
 
+def _bands(held_out: Estimates, earlier: Estimates, manifest: Manifest) -> Bands:
+    return fit_bands(_misses(held_out, manifest), _misses(earlier, manifest), len(manifest.channels))
+
+
+def _impute_bands(held_out: Imputed, earlier: Imputed, manifest: Manifest) -> Bands:
+    """Adds as much of the spread over the passes to the error scale as gives the best intervals."""
+
+    def widened(cells: Imputed, weight: float) -> Imputed:
+        extra = weight * cells.uncertainty
+        return replace(cells, lower=cells.lower - extra, upper=cells.upper + extra)
+
+    def cost(weight: float) -> float:
+        cells = widened(held_out, weight)
+        factor = conformal_factors(_misses(cells, manifest).size[:, None])[LEVELS.index(0.9)]
+        half = factor * (cells.upper - cells.value)
+        scores = interval_score(cells.truth, cells.value - half, cells.value + half, 0.9)
+        return float(np.sum(scores / units(manifest)[cells.channel]))
+
+    weight = min(_MAP_WEIGHTS, key=cost)
+    bands = _bands(widened(held_out, weight), widened(earlier, weight), manifest)
+    return bands.model_copy(update={"map_weight": weight})
+
+
+def _misses(cells: Estimates, manifest: Manifest) -> Misses:
+    error = cells.truth - cells.value
+    room = np.where(error < 0, cells.value - cells.lower, cells.upper - cells.value)
+    sizes = np.abs(error) / np.maximum(room, 1e-7 * manifest.scaler.spread[cells.channel])
+    return Misses(sizes, cells.channel, cells.reach)
+
+
 def _rolling_forecasts(backtest: Backtest, series: list[Series], firsts: list[int]) -> Forecasts:
     manifest, horizon = backtest.manifest, backtest.manifest.horizon or 0
-    cost = 1 + 10 * (manifest.architecture == "uasa")
+    cost = 1 + 10 * manifest.makes_passes
     count = int(np.clip(_CELLS / (cost * (horizon + manifest.window / 4) * len(manifest.channels)), 200, 4000))
     return backtest.forecast(series, rolling_origins(series, firsts, horizon, count), Options(horizon=horizon))
 
@@ -66,8 +99,8 @@ def _existence(cells: Forecasts, horizon: int) -> Logistic:
 
 def _pieces(part: Part, manifest: Manifest, rng: np.random.Generator) -> list[Series]:
     """Windows of the part, repeated or sampled to a fixed amount of work."""
-    # A general model learns of a series from all of it, so it is asked about longer pieces.
-    window = manifest.window * (8 if manifest.general else 1)
+    # A model that is fitted on the whole of a series is asked about longer pieces.
+    window = manifest.window * (8 if manifest.signature.scale == "series" else 1)
     every = [
         piece
         for series, first in zip(part.series, part.firsts, strict=True)
@@ -97,7 +130,7 @@ def _variants(series: list[Series], rng: np.random.Generator) -> list[Series]:
 def _surprises(backtest: Backtest, pieces: list[Series]) -> list[list[float]]:
     """A channel with too few readings for a tail of its own borrows that of all."""
     answer = backtest.predictor.answer(Query("impute", pieces[: len(pieces) // 2 + 1], options=Options(anomalies=True)))
-    every = np.concatenate([each.filled.anomaly for each in answer.series if each.filled])
+    every = np.concatenate([each.filled.anomaly for each in answer if each.filled])
     own = [column[~np.isnan(column)] for column in every.T]
     quantiles = np.array(
         [np.quantile(each if len(each) >= _ENOUGH_FOR_A_TAIL else np.concatenate(own), SHARES) for each in own]

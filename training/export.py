@@ -9,7 +9,8 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from gapcast.bundle.manifest import Manifest, Task
+from gapcast.bundle.manifest import Manifest
+from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import WEIGHTS, Bundle, graph_name
 from gapcast.engines.engine import Arrays
 from gapcast.engines.onnx_engine import OnnxEngine
@@ -42,7 +43,7 @@ def _graph(module: nn.Module, manifest: Manifest, task: Task) -> bytes:
     axes: dict[str, dict[int, Any]] = {name: {0: "batch"} for name in inputs}
     if "hidden" in axes:
         axes["hidden"][1] = "passes"
-    if task != "forecast" or manifest.general:
+    if not manifest.signature.graphs[task].fixed_length:
         for name in axes.keys() - {"periods"}:
             axes[name][2 if name == "hidden" else 1] = "horizon" if name == "calendar" else "step"
 

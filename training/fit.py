@@ -12,7 +12,7 @@ from torch import nn
 from gapcast.training.distributed import agreed, average_gradients
 from gapcast.training.objectives import Objective, draw_passes
 from gapcast.training.optimiser import Optimiser
-from gapcast.training.sampling import Sample
+from gapcast.training.sample import Sample
 from gapcast.training.settings import FitSettings
 
 _WARM_UP = 40

@@ -1,27 +1,36 @@
 """Batches of generated series, cut and scaled as the predictor does for a general model."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from gapcast.bundle.manifest import Manifest
 from gapcast.evaluation.hiding import hide_evenly, hide_mixed
-from gapcast.guides.donors import fit_context
+from gapcast.guides.context import Context
+from gapcast.inference.encoding import Windows
+from gapcast.series.arrays import Bools, Floats
 from gapcast.series.scaling import Scaler
-from gapcast.series.seasons import observed_mean
+from gapcast.series.statistics import observed_mean
 from gapcast.series.timeline import CALENDAR_FEATURES
 from gapcast.training.generator import Generator
-from gapcast.training.sampling import Sample
+from gapcast.training.sample import Sample
 
 _POOL = 6000  # windows; a generated series gives many, and a batch should mix series
+
+
+class _Window(NamedTuple):
+    truth: Floats
+    lost: Bools
+    context: Floats
+    length: int
 
 
 class GeneratedGaps:
     """Windows of one channel, whose context was fitted on what is visible of their series, as a request's is."""
 
-    def __init__(self, window: int) -> None:
-        self._window = window
-        self._pool: list[list[NDArray[Any]]] = []
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest, self._window = manifest, manifest.window
+        self._pool: list[_Window] = []
 
     def held_out(self, batch: int, count: int, rng: np.random.Generator) -> list[Sample]:
         return [self.draw(batch, rng) for _ in range(count)]
@@ -30,9 +39,8 @@ class GeneratedGaps:
         while len(self._pool) < _POOL:
             self._add_series(rng)
         windows = [self._pool.pop(rng.integers(len(self._pool))) for _ in range(count)]
-        values, visible, context, present = map(np.stack, zip(*windows, strict=True))
-        observed = present[..., None] & visible.any(axis=1, keepdims=True)
-        return Sample(values, observed, visible, present, context=context)
+        truth, lost, context, lengths = map(np.array, zip(*windows, strict=True))
+        return Sample.of(self._manifest, Windows(truth, lengths, context), lost)
 
     def _add_series(self, rng: np.random.Generator) -> None:
         window, periods = self._window, Generator.draw_periods(rng)
@@ -46,23 +54,25 @@ class GeneratedGaps:
         rate, run = rng.uniform(0.03, 0.35), rng.choice([1, 1, 3, 6, 12, 24])
         lost |= hide_evenly(np.ones_like(lost), rate, run, rng)
         lost |= hide_mixed(~lost[None], rng)[0] & (rng.random() < 0.15)
-        scaler = Scaler.fit(np.where(lost, np.nan, truth))
-        scaled = scaler.scale(truth)
-        context = fit_context(np.where(lost, np.nan, scaled), periods)
-        size = min(steps, window)
-        places = channels * (steps // size)
-        for place in rng.permutation(places)[: 10 if size < window else 56]:
+        shown = np.where(lost, np.nan, truth)[None]
+        scaler, size = Scaler.fit(shown), min(steps, window)
+        (scaled,) = scaler.scale(truth[None])
+        (context,) = Context(shown, scaler, np.tile(periods, (1, channels, 1))).cut(np.zeros(1, int), steps)
+        for place in rng.permutation(channels * (steps // size))[: 10 if size < window else 56]:
             start, channel = place // channels * size, place % channels
-            cells = [each[start : start + size, channel, None] for each in (scaled, ~lost, context)]
-            if cells[1].any() and not cells[1].all():
-                self._pool.append([_padded(each, window) for each in (*cells, np.ones(size, bool))])
+            cells = np.s_[start : start + size, channel, None]
+            if lost[cells].any() and not lost[cells].all():
+                padding = ((0, window - size), (0, 0))
+                values = np.pad(scaled[cells], padding, constant_values=np.nan)
+                guides = np.pad(context[cells], (*padding, (0, 0)))
+                self._pool.append(_Window(values, np.pad(lost[cells], padding), guides, size))
 
 
 class GeneratedFutures:
     """Histories of one length with the same periods, and what followed them."""
 
-    def __init__(self, window: int) -> None:
-        self._window = window
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest, self._window = manifest, manifest.window
 
     def held_out(self, batch: int, count: int, rng: np.random.Generator) -> list[Sample]:
         return [self.draw(batch, rng) for _ in range(2 * count)]
@@ -88,21 +98,13 @@ class GeneratedFutures:
         # By how far it moves, past and future, so that a history that happened to be flat does not drown the rest.
         moves = np.concatenate([history[-4 * horizon :], future])
         weight = 1 / (np.nan_to_num(observed_mean(np.abs(moves - observed_mean(moves)))) + 0.1)
-        seen = np.ascontiguousarray(~np.isnan(history.T[..., None]))
         # Without stamps, a period that is not seen a few times is not found.
         told = periods if length >= 2.4 * periods[0] or rng.random() < 0.5 else (1, 7)
-        return Sample(
-            np.nan_to_num(history.T[..., None]).copy(),
-            seen,
-            seen,
-            present.T.copy(),
-            calendar=np.zeros((len(seen), horizon, CALENDAR_FEATURES), np.float32),
+        count = cells.shape[1]
+        calendar = np.zeros((count, horizon, CALENDAR_FEATURES), np.float32)
+        windows = Windows(history.T[..., None], present.sum(axis=0), None, calendar, np.tile(told, (count, 1, 1)))
+        return Sample.of(self._manifest, windows)._replace(
             future=future.T[..., None].copy(),
-            due=np.ones((len(seen), horizon, 1), bool),
-            weight=weight.astype(np.float32)[:, None, None],
-            periods=np.tile(told, (len(seen), 1)),
+            due=np.ones((count, horizon, 1), bool),
+            weight=weight.astype(np.float32).reshape(-1, 1, 1),
         )
-
-
-def _padded(array: NDArray[Any], length: int) -> NDArray[Any]:
-    return np.concatenate([array, np.zeros_like(array, shape=(length - len(array), *array.shape[1:]))])

@@ -8,12 +8,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from gapcast.inference.folds import hidden_cells
+from gapcast.bundle.manifest import Manifest
+from gapcast.engines.engine import Arrays
+from gapcast.inference.encoding import graph_inputs
 from gapcast.models import uasa
 from gapcast.models.layers import Prediction, weighted_mean
 from gapcast.series.arrays import Floats
 from gapcast.series.scaling import CLIP
-from gapcast.training.sampling import Sample
+from gapcast.training.sample import Sample
 from gapcast.training.settings import LossSettings
 
 _TAIL = 0.05  # the forecast's quantiles are this far from either end
@@ -27,37 +29,41 @@ class Loss(NamedTuple):
 
 @dataclass(frozen=True)
 class Objective:
+    manifest: Manifest
     settings: LossSettings
     device: torch.device
     class_boost: Floats
 
     def __call__(self, network: nn.Module, sample: Sample, passes: int) -> Loss:
         """Eq. 11 for UASA; the joint loss for Timeflies."""
-        batch = {
-            name: torch.from_numpy(array).to(self.device)
-            for name, array in sample._asdict().items()
-            if array is not None
-        }
-        inputs = batch["values"], batch["visible"], batch["present"]
+        inputs = self._tensors(graph_inputs(self.manifest, self.manifest.task, sample.inputs, passes))
+        batch = self._tensors(
+            {name: array for name, array in sample._asdict().items() if isinstance(array, np.ndarray)}
+        )
+        batch |= inputs
         if not isinstance(network, uasa.Imputer | uasa.Classifier | uasa.Forecaster):
-            return self._forecast(network(*inputs, batch["calendar"], batch.get("periods")), batch)
+            return self._forecast(network(**inputs), batch)
 
         imputer = network if isinstance(network, uasa.Imputer) else network.imputer
-        hidden = torch.from_numpy(hidden_cells(sample.visible, passes)).to(self.device)
-        imputation, unit = imputer(*inputs, hidden, batch.get("context")), imputer.upstream.features.roughness.mean()
-        upstream = self._impute(imputation, batch, _own_unit(batch) if "context" in batch else unit, passes)
+        window = batch["values"], batch["mask"], batch["present"]
+        imputation = imputer(*window, batch["hidden"], batch.get("context"))
+        unit = _own_unit(batch) if "context" in batch else imputer.upstream.features.roughness.mean()
+        upstream = self._impute(imputation, batch, unit, passes)
         if isinstance(network, uasa.Imputer):
             return upstream
         if isinstance(network, uasa.Classifier):
-            main = self._classify(network.votes(*inputs, imputation), batch["label"].long(), network.training)
+            main = self._classify(network.votes(*window, imputation), batch["label"].long(), network.training)
         else:
-            main = self._forecast(network.predict(*inputs, imputation, batch["calendar"]), batch)
+            main = self._forecast(network.predict(*window, imputation, batch["calendar"]), batch)
         return Loss(main.total + upstream.total, main.task)
+
+    def _tensors(self, arrays: Arrays) -> dict[str, Tensor]:
+        return {name: torch.from_numpy(array).to(self.device) for name, array in arrays.items()}
 
     def _impute(self, imputation: uasa.Imputation, batch: dict[str, Tensor], unit: Tensor, passes: int) -> Loss:
         """In units of the data's roughness, so that a smooth signal weighs as much as a noisy one."""
-        error = (imputation.value - batch["values"].clamp(-CLIP, CLIP)) / unit
-        scored, shown = batch["observed"] & ~batch["visible"], batch["visible"]
+        error = (imputation.value - batch["truth"].clamp(-CLIP, CLIP)) / unit
+        scored, shown = batch["observed"] & ~batch["mask"], batch["mask"]
         # Windows weigh the same, so that the few that hide nearly all do not drown the rest.
         weights = scored / (scored.sum((1, 2), keepdim=True) + 4.0)
         masked = _mean(self._distance(error), weights)  # Eq. 15
@@ -80,7 +86,7 @@ class Objective:
         arrived = ~batch["future"].isnan()
         weight = batch["weight"]
         error = (batch["future"].nan_to_num() - forecast.value) * weight
-        scored = arrived & batch["visible"].any(1, keepdim=True)
+        scored = arrived & batch["mask"].any(1, keepdim=True)
         value = _mean(self._distance(error), scored)
         bounds = _pinball(error.detach() + forecast.below * weight, _TAIL)
         bounds = bounds + _pinball(error.detach() - forecast.above * weight, 1 - _TAIL)
@@ -97,7 +103,7 @@ class Objective:
 
 def _own_unit(batch: dict[str, Tensor]) -> Tensor:
     """For a general model, whose windows have nothing in common: how far each moves in one step and in four."""
-    values, seen = batch["values"].clamp(-CLIP, CLIP), batch["observed"].float()
+    values, seen = batch["truth"].clamp(-CLIP, CLIP), batch["observed"].float()
     moves = [
         weighted_mean((values[:, lag:] - values[:, :-lag]).abs(), seen[:, lag:] * seen[:, :-lag], 1) for lag in (1, 4)
     ]

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from gapcast.bundle.manifest import Manifest, Task
+from gapcast.bundle.manifest import Manifest
+from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import Bundle
 from gapcast.engines.engine import usable_cores
 from gapcast.engines.onnx_engine import OnnxEngine
@@ -82,7 +83,9 @@ def finish_bundle(network: nn.Module, manifest: Manifest, parts: Split, rng: np.
         predictor = Predictor(replace(bundle, manifest=manifest.model_copy(update=update)), engine)
         return Backtest(predictor, series=parts.calibration.series)
 
-    calibration = calibrate(backtest(), parts, rng)
+    unbounded = manifest.signature.model_copy(update={"floor": None})  # the error scale is read off the bounds
+    calibration = calibrate(backtest(signature=unbounded), parts, rng)
+    calibration = calibration.model_copy(update={"probe": manifest.task == "impute" and not manifest.channels})
     validation = parts.validation
     evaluation = evaluate(backtest(calibration=calibration), validation.series, validation.firsts, Options(passes=0))
     scores = next(iter(evaluation.scores.values()))
@@ -109,7 +112,7 @@ def _fit(
         planned = manifest.model_copy(update={"task": task})
         training = Sampler(parts.train, planned, labels_vary, augment=True)
         validation = Sampler(parts.validation, planned, labels_vary, augment=False)
-        objective = Objective(config.loss, device, training.class_boost)
+        objective = Objective(planned, config.loss, device, training.class_boost)
         return Course(objective, training, validation, fitting.batch or default_batch(planned), fitting, rng)
 
     has_second = len(manifest.tasks) > 1

@@ -4,14 +4,16 @@ import math
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
-from gapcast.bundle.manifest import Manifest, Task
+from gapcast.bundle.manifest import Manifest
+from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import Bundle
 from gapcast.console import progress_bar
-from gapcast.models.networks import new_network
+from gapcast.models.networks import new_network, signature_of
 from gapcast.models.timeflies import TimefliesConfig
 from gapcast.models.torch_engine import torch_device
 from gapcast.models.uasa import UasaConfig
@@ -30,20 +32,20 @@ _HISTORY = 2048
 
 
 def general_manifest(task: Task) -> Manifest:
-    shape = {"architecture": "uasa", "config": asdict(_IMPUTER), "window": _IMPUTER.window, "span": _IMPUTER.span}
+    config = _IMPUTER if task == "impute" else _FORECASTER
+    shape: dict[str, Any] = {"architecture": "uasa", "window": _IMPUTER.window, "span": _IMPUTER.span}
     if task == "forecast":
-        shape = {"architecture": "timeflies", "config": asdict(_FORECASTER), "window": _HISTORY, "span": 32}
-        shape["horizon"] = _FORECASTER.horizon
-    credit = "Trained on generated series only."
-    return Manifest.model_validate({"task": task, "general": True, "channels": [], "credit": credit, **shape})
+        shape = {"architecture": "timeflies", "window": _HISTORY, "span": 32, "horizon": _FORECASTER.horizon}
+    signature, credit = signature_of(task, config), "Trained on generated series only."
+    return Manifest(task=task, signature=signature, config=asdict(config), channels=[], credit=credit, **shape)
 
 
 def pretrain(task: Task, steps: int) -> Bundle:
     rng, manifest, device = np.random.default_rng(0), general_manifest(task), torch_device("auto")
     torch.manual_seed(0)
     network = new_network(manifest).to(device)
-    source = GeneratedGaps(manifest.window) if task == "impute" else GeneratedFutures(manifest.window)
-    objective = Objective(LossSettings(reconstruction=0.002), device, np.ones(0))
+    source = GeneratedGaps(manifest) if task == "impute" else GeneratedFutures(manifest)
+    objective = Objective(manifest, LossSettings(reconstruction=0.002), device, np.ones(0))
     with progress_bar("fitting") as show:
         fit(
             network,

@@ -1,55 +1,33 @@
 """Draws batches of scaled windows from a part of the data."""
 
-from typing import NamedTuple
+from collections import Counter
 
 import numpy as np
 
 from gapcast.bundle.manifest import Manifest
 from gapcast.errors import InputError
 from gapcast.evaluation.hiding import hide_mixed
-from gapcast.guides.donors import block_bounds, fit_context
+from gapcast.guides.context import Context
+from gapcast.inference.encoding import Windows
+from gapcast.inference.panel import choose_scaler
 from gapcast.series.arrays import Bools, Floats, Ints
-from gapcast.series.scaling import Scaler
-from gapcast.series.seasons import two_periods
+from gapcast.series.statistics import observed_deviation
 from gapcast.series.timeline import calendar
+from gapcast.training.sample import Sample
 from gapcast.training.split import Part
-
-
-class Sample(NamedTuple):
-    values: Floats
-    observed: Bools
-    visible: Bools
-    """What the network sees of the observed cells; it is scored on the rest."""
-    present: Bools
-    label: Ints | None = None
-    calendar: Floats | None = None
-    future: Floats | None = None
-    """NaN where no reading arrived."""
-    due: Bools | None = None
-    """The steps of the horizon that the data reaches."""
-    weight: Floats | None = None
-    """Makes a small series count as much as a large one."""
-    context: Floats | None = None
-    periods: Ints | None = None
-    """These two are for a general model."""
 
 
 class Sampler:
     """Holds all series end to end, so that a batch is one gather."""
 
     def __init__(self, part: Part, manifest: Manifest, labels_vary: bool, *, augment: bool) -> None:
-        if manifest.general:
-            scaled = [Scaler.fit(each.values).scale(each.values) for each in part.series]
-            periods = [two_periods([each])[0] for each in part.series]
-            self._periods = np.array(max(periods, key=periods.count))
-            if manifest.task == "impute":
-                self._context = np.concatenate(list(map(_context_by_channel, scaled, periods)))
-            channels = range(scaled[0].shape[1])
-            scaled = [each[:, channel, None] for each in scaled for channel in channels]
-            part = Part(*([each for each in field for _ in channels] for field in (part.series, part.firsts)))  # type: ignore[arg-type]
-        else:
-            scaler = manifest.scaler
-            scaled = [scaler.adapt(each.values).scale(each.values) for each in part.series]
+        scaled, contexts, periods = _fit_series(part, manifest)
+        rows_each = len(scaled) // len(part.series)
+        part = Part(
+            [each for each in part.series for _ in range(rows_each)], np.repeat(part.firsts, rows_each).tolist()
+        )
+        self._context = np.concatenate(contexts) if contexts else None
+        self._periods = Counter(periods).most_common(1)[0][0]  # the windows of a batch share them
         self._manifest, self._augment, self._labels_vary, self._part = manifest, augment, labels_vary, part
         self._values = np.concatenate(scaled)
         lengths = np.array([len(each) for each in scaled])
@@ -76,8 +54,8 @@ class Sampler:
             oldest = np.maximum(np.arange(len(observed)) - manifest.window, self._starts[self._owner])
             has_history = readings[:-1] > readings[oldest]
             self._anchors = np.flatnonzero(is_own & has_history)
-            spreads = np.array([_deviation(each) for each in scaled])
-            self._weights = 1 / (spreads + 0.05 * spreads.mean(axis=0) + 1e-3)
+            spreads = np.nan_to_num(np.concatenate([observed_deviation(each) for each in scaled]), nan=1)
+            self._weights = 1 / (spreads + 0.05 * spreads.mean(axis=0) + 1e-3).astype(np.float32)
         if not len(self._anchors):
             raise InputError("there is too little data: one part of it has no window to learn from or to score")
 
@@ -103,30 +81,31 @@ class Sampler:
         first, stop = self._starts[owners], self._stops[owners]
         lengths = self._shorten(np.minimum(stop - first, self._manifest.window), 0.15, rng)
         starts = np.clip(anchors - rng.integers(lengths), first, stop - lengths)
-        values, observed, present = self._gather(starts, lengths)
-        visible = observed & ~hide_mixed(observed, rng)
-        if not self._manifest.general:
-            return Sample(self._drift(values, observed, rng), observed, visible, present)
+        values = self._gather(starts, lengths)
+        hidden = hide_mixed(~np.isnan(values), rng)
+        if self._context is None:
+            return Sample.of(self._manifest, Windows(self._drift(values, rng), lengths), hidden)
         context = self._context.take(starts[:, None] + np.arange(values.shape[1]), axis=0, mode="clip")
-        observed &= visible.any(axis=1, keepdims=True)
-        return Sample(values, observed, visible, present, context=context * present[..., None, None])
+        context[np.arange(values.shape[1]) >= lengths[:, None]] = 0
+        is_blind = (np.isnan(values) | hidden).all(axis=1, keepdims=True)
+        return Sample.of(self._manifest, Windows(np.where(is_blind, np.nan, values), lengths, context), hidden)
 
-    def _drift(self, values: Floats, observed: Bools, rng: np.random.Generator) -> Floats:
+    def _drift(self, values: Floats, rng: np.random.Generator) -> Floats:
         """Moves and tilts some channels, so that at a level it has never seen the network trusts what is near."""
         count, steps, channels = values.shape
         moved = self._sometimes(0.12, count, rng) & (rng.random((count, 1, channels)) < max(0.2, 1.5 / channels))
         level, tilt = rng.uniform(-4, 4, (2, count, 1, channels))
         drift = level + tilt * rng.random((count, 1, 1)) ** 2 * np.linspace(-1, 1, steps)[:, None]
-        return np.where(moved & observed, values + drift, values).astype(np.float32)
+        return np.where(moved, values + drift, values).astype(np.float32)
 
     def _ending_on(self, anchors: Ints, owners: Ints, rng: np.random.Generator) -> Sample:
         first, ends = self._starts[owners], anchors + 1
         if not self._labels_vary:  # a live series is a prefix of the one that was labelled
             ends = first + self._shorten(ends - first, 0.25, rng)
         lengths = np.minimum(ends - first, self._manifest.window)
-        values, observed, present = self._gather(ends - lengths, lengths)
-        visible = observed & ~(hide_mixed(observed, rng, 0.5) & self._sometimes(0.8, len(anchors), rng))
-        return Sample(values, observed, visible, present, self._labels[anchors])
+        values = self._gather(ends - lengths, lengths)
+        hidden = hide_mixed(~np.isnan(values), rng, 0.5) & self._sometimes(0.8, len(anchors), rng)
+        return Sample.of(self._manifest, Windows(values, lengths), hidden)._replace(label=self._labels[anchors])
 
     def _before(self, origins: Ints, owners: Ints, rng: np.random.Generator) -> Sample:
         window, horizon, count = self._manifest.window, self._manifest.horizon or 0, len(origins)
@@ -140,30 +119,23 @@ class Sampler:
             lost = rng.random(cells[lossy].shape) < rng.random((len(lossy), 1, 1))
             died = offsets[:, None] > -rng.uniform(0.3, 1, (len(lossy), 1, 1)) * lengths[lossy, None, None]
             cells[lossy] = np.where(np.where(self._sometimes(0.2, len(lossy), rng), died, lost), np.nan, cells[lossy])
-        history, observed = cells[:, :-horizon], ~np.isnan(cells[:, :-horizon])
-        visible = observed
-        if self._augment and self._manifest.architecture == "uasa":
-            visible = observed & (rng.random(observed.shape) > 0.05)
+        history, hidden = cells[:, :-horizon], None
+        if self._augment and "impute" in self._manifest.tasks:
+            hidden = rng.random(history.shape) <= 0.05
         ahead = (origins - self._starts[owners])[:, None] + np.arange(horizon)
         dates = np.stack([calendar(self._part.series[owner].timeline, ahead[row]) for row, owner in enumerate(owners)])
-        return Sample(
-            np.nan_to_num(history),
-            observed,
-            visible,
-            real[:, :-horizon],
-            calendar=dates * ~self._sometimes(0.15, count, rng),  # a request need not have stamps
-            future=cells[:, -horizon:],
-            due=real[:, -horizon:, None],
-            weight=self._weights[owners, None],
-            periods=np.tile(self._periods, (count, 1)) if self._manifest.general else None,
+        dates *= ~self._sometimes(0.15, count, rng)  # a request need not have stamps
+        windows = Windows(history, lengths, calendar=dates, periods=np.tile(self._periods, (count, 1, 1)))
+        return Sample.of(self._manifest, windows, hidden)._replace(
+            future=cells[:, -horizon:], due=real[:, -horizon:, None], weight=self._weights[owners, None]
         )
 
-    def _gather(self, starts: Ints, lengths: Ints) -> tuple[Floats, Bools, Bools]:
-        offsets = np.arange(self._manifest.padded(int(lengths.max())))
-        present = offsets < lengths[:, None]
+    def _gather(self, starts: Ints, lengths: Ints) -> Floats:
+        """Window × step × channel, with NaN after each window's end."""
+        offsets = np.arange(self._manifest.run_length(self._manifest.task, int(lengths.max())))
         values = self._values.take(starts[:, None] + offsets, axis=0, mode="clip")
-        observed = ~np.isnan(values) & present[..., None]
-        return np.where(observed, values, np.float32(0)), observed, present
+        values[offsets >= lengths[:, None]] = np.nan
+        return values
 
     def _shorten(self, lengths: Ints, chance: float, rng: np.random.Generator) -> Ints:
         """Requests are often shorter than the window."""
@@ -174,14 +146,17 @@ class Sampler:
         return rng.random((count, 1, 1)) < chance * self._augment
 
 
-def _context_by_channel(scaled: Floats, periods: tuple[int, int]) -> Floats:
-    """Each channel's steps in turn."""
-    context = np.concatenate(
-        [fit_context(block, periods) for block in np.split(scaled, block_bounds(len(scaled))[1:-1])]
-    )
-    return context.swapaxes(0, 1).reshape(-1, 1, context.shape[2])
-
-
-def _deviation(values: Floats) -> Floats:
-    spread: Floats = np.ma.masked_invalid(values).std(axis=0).filled(1).astype(np.float32)
-    return spread
+def _fit_series(part: Part, manifest: Manifest) -> tuple[list[Floats], list[Floats], list[tuple[int, ...]]]:
+    """Scaled values, context and periods, as serving fits them, for each series or else each of its channels."""
+    signature, trained = manifest.signature, manifest.scaler
+    scaled: list[Floats] = []
+    contexts: list[Floats] = []
+    periods: list[tuple[int, ...]] = []
+    for series in part.series:
+        values, rows = series.values[None], series.values.shape[1] // manifest.graph_channels
+        scaler, own = choose_scaler(signature, trained, values), manifest.periods_of([series], values)
+        scaled += np.split(scaler.scale(values)[0], rows, axis=1)
+        periods += map(tuple, own[0, :rows].tolist())
+        if "context" in signature.graphs[manifest.task].inputs:
+            contexts += np.split(Context(values, scaler, own).cut(np.zeros(1, int), len(series))[0], rows, axis=1)
+    return scaled, contexts, periods

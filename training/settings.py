@@ -7,8 +7,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from gapcast.bundle.manifest import Architecture
 from gapcast.errors import InputError, UnreadableError, explain
+
+Architecture = Literal["uasa", "timeflies"]
 
 
 def process_rank() -> int:

@@ -8,11 +8,12 @@ import torch
 from pydantic import TypeAdapter, ValidationError
 from torch import nn
 
-from gapcast.bundle.manifest import Manifest, Task, describe_channels
+from gapcast.bundle.manifest import Manifest, describe_channels
+from gapcast.bundle.signature import Task
 from gapcast.errors import InputError, explain, listing, quote
 from gapcast.models import uasa
 from gapcast.models.features import CellFeatures
-from gapcast.models.networks import new_network
+from gapcast.models.networks import new_network, signature_of
 from gapcast.models.summary import SummaryHeads, summarise
 from gapcast.models.timeflies import TimefliesConfig
 from gapcast.series.arrays import Floats
@@ -20,7 +21,7 @@ from gapcast.series.dataset import Dataset
 from gapcast.series.scaling import CLIP, Scaler
 from gapcast.series.seasons import find_periods
 from gapcast.series.series import Series
-from gapcast.training.sampling import Sample
+from gapcast.training.sample import Sample
 from gapcast.training.settings import TrainingSettings
 
 _LONGEST_WINDOW = 4096
@@ -57,12 +58,13 @@ def draft_manifest(
         config = _configure(TimefliesConfig, {**shape, "patch": max(window // 28, min(window // 4, 8), 1)}, settings)
     return Manifest(
         task=task,
+        signature=signature_of(task, config),
         architecture=architecture,
-        config=config,
+        config=asdict(config),
         window=window,
-        span=config.get("span", 1),
+        span=getattr(config, "span", 1),
         horizon=horizon or None,
-        periods=config["periods"],
+        periods=config.periods,
         channels=describe_channels(dataset.channels, values),
         classes=dataset.classes,
         grid=dataset.grid,
@@ -72,7 +74,7 @@ def draft_manifest(
 def build_network(manifest: Manifest, train: list[Series], sample: Sample) -> nn.Module:
     """With the statistics that it keeps of the training data filled in."""
     network = new_network(manifest)
-    values, mask = torch.from_numpy(sample.values).clamp(-CLIP, CLIP), torch.from_numpy(sample.observed)
+    values, mask = torch.from_numpy(sample.truth).clamp(-CLIP, CLIP), torch.from_numpy(sample.observed)
     for module in network.modules():
         if isinstance(module, CellFeatures):
             module.roughness.copy_(torch.from_numpy(_roughness(train, manifest.scaler))[:, None])
@@ -87,7 +89,7 @@ def default_batch(manifest: Manifest) -> int:
     cells = manifest.window * manifest.graph_channels
     if manifest.architecture == "timeflies":
         return int(np.clip(256 // manifest.graph_channels, 8, 64))
-    if manifest.task == "classify" or manifest.general:
+    if manifest.task == "classify" or manifest.signature.channels == "apart":
         return int(np.clip(64_000 // cells, 8, 64))
     return int(np.clip(min(32_000 // cells, 2048 // manifest.window), 4, 64)) if manifest.task == "impute" else 16
 
@@ -126,13 +128,13 @@ def _uasa_sizes(task: Task, channels: int, window: int, readings: int) -> dict[s
 
 def _configure(
     kind: type[uasa.UasaConfig | TimefliesConfig], defaults: dict[str, Any], settings: TrainingSettings
-) -> dict[str, Any]:
+) -> uasa.UasaConfig | TimefliesConfig:
     known = [field.name for field in fields(kind) if field.name not in _SET_BY_THE_DATA]
     for name in settings.config.model:
         if name not in known:
             raise InputError(f"config: model.{quote(name)} is unknown; expected one of {listing(known, 20)}")
     try:
-        return asdict(TypeAdapter(kind).validate_python({**defaults, **settings.config.model}))
+        return TypeAdapter(kind).validate_python({**defaults, **settings.config.model})
     except ValidationError as error:
         raise InputError(f"config: model.{explain(error).detail}") from None
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapcast.bundle.manifest import Task
+from gapcast.bundle.signature import Task
 from gapcast.errors import InputError, quote
 from gapcast.series.dataset import Dataset
 from gapcast.series.series import Series

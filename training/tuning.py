@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from gapcast.bundle.manifest import Calibration, Manifest, Task, describe_channels
+from gapcast.bundle.manifest import Calibration, Manifest, describe_channels
+from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import GENERAL, Bundle, name_for_task, shipped_folder
 from gapcast.errors import InputError, listing, quote
-from gapcast.inference.view import match_channels
 from gapcast.series.dataset import Dataset
+from gapcast.series.names import match_channels
 from gapcast.training.settings import TrainingSettings
 from gapcast.training.sizing import choose_horizon
 from gapcast.training.split import Split, split
@@ -35,18 +36,19 @@ def continued(
         raise InputError(f"{place}: it was trained to {old.task}, and the task is {task}", "wrong_task")
     if settings.config.model or settings.model not in (None, old.architecture):
         raise InputError(f"{place}: it brings its own network; leave out --model and the config's [model]")
-    usual = choose_horizon(dataset, task, settings) if old.general else old.horizon or 0
+    takes_any = old.signature.channels == "apart"
+    usual = choose_horizon(dataset, task, settings) if takes_any else old.horizon or 0
     horizon = settings.horizon or min(usual, old.horizon or 0)
     window = settings.window or old.window
-    is_free = old.general and task == "forecast"
+    is_free = task == "forecast" and not old.signature.graphs[task].fixed_length
     for name, asked, own in (("horizon", horizon, old.horizon or 0), ("window", window, old.window)):
         if asked > own or (asked < own and not is_free):
             raise InputError(f"{place}: expected --{name} {'up to ' * is_free}{own}, found {asked}")
-    if not old.general:
+    if not takes_any:
         dataset = _in_its_terms(dataset, old, place)
     parts = split(dataset, task, horizon, rng)
     channels = describe_channels(dataset.channels, np.concatenate([each.values for each in parts.train.series]))
-    if not old.general:  # the weights were fitted to the old scale
+    if not takes_any:  # the weights were fitted to the old scale
         channels = [
             new.model_copy(
                 update={"center": each.center, "spread": each.spread, "readings": new.readings + each.readings}
@@ -54,7 +56,8 @@ def continued(
             for new, each in zip(channels, old.channels, strict=True)
         ]
     update = {"channels": channels, "window": window, "horizon": horizon or None, "calibration": Calibration()}
-    return old.model_copy(update={**update, "grid": dataset.grid or old.grid}), parts
+    signature = old.signature.model_copy(update={"floor": "training"})
+    return old.model_copy(update={**update, "signature": signature, "grid": dataset.grid or old.grid}), parts
 
 
 def _in_its_terms(dataset: Dataset, old: Manifest, place: str) -> Dataset:

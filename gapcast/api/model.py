@@ -11,7 +11,7 @@ from gapcast.api.arrays import ArrayInput
 from gapcast.api.frames import is_table, to_sheet
 from gapcast.api.results import Classification, Forecast, Imputation, Result, TableInput
 from gapcast.bundle.card import Card
-from gapcast.bundle.manifest import Task
+from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import find_bundle, is_bundle, name_for_task
 from gapcast.errors import InputError, checked, listing
 from gapcast.inference.query import Options, Query, SeriesAnswer

@@ -12,8 +12,8 @@ from gapcast.api.arrays import ArrayInput
 from gapcast.api.frames import like
 from gapcast.bundle.card import Card
 from gapcast.errors import InputError, listing, quote
-from gapcast.inference.query import Query, SeriesAnswer
-from gapcast.inference.view import match_channels
+from gapcast.inference.query import Query, SeriesAnswer, whole_series
+from gapcast.series.names import match_channels
 from gapcast.tables.answers import FORECAST_COLUMNS, IMPUTE_COLUMNS, AnswerTable, unfilled
 from gapcast.tables.options import as_list
 from gapcast.tables.table import Table, table_of
@@ -58,9 +58,7 @@ class Result:
         if series is not None and str(series) not in ids:
             raise InputError(f"series: expected one of {listing(ids)}, found {quote(series)}")
         index = 0 if series is None else ids.index(str(series))
-        ends = np.cumsum([len(each.series) for each in self._answers])
-        owners = np.searchsorted(np.cumsum([len(each) for each in self._query.series]), ends)
-        parts = [each for each, owner in zip(self._answers, owners, strict=True) if owner == index]
+        parts = [each for each in self._answers if each.member == index]
         columns = match_channels(self.channels, as_list(channels) or self.channels[:6])
         return plot_answer(parts, {column: self.channels[column] for column in columns}, self._card.classes)
 
@@ -119,8 +117,8 @@ class Imputation(Result):
         if isinstance(self._source, TableInput):
             kept = self._table.records.frame.columns if field == "values" else self._keys
             return self._columns(IMPUTE_COLUMNS[field], kept)
-        cells = np.concatenate([getattr(each.filled or unfilled(each.series.values), field) for each in self._answers])
-        return self._source.cells(np.split(cells, np.cumsum([len(each) for each in self._query.series])[:-1]))
+        whole = whole_series(self._query, self._answers)
+        return self._source.cells([getattr(each.filled or unfilled(each.series.values), field) for each in whole])
 
 
 class Forecast(Result):

@@ -14,17 +14,18 @@ import polars as pl
 from gapcast.api.arrays import ArrayInput
 from gapcast.api.frames import is_table, to_sheet
 from gapcast.api.model import Model, load
-from gapcast.bundle.manifest import BASELINES, Architecture, Task
+from gapcast.bundle.manifest import BASELINES
+from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import Bundle, check_target, find_bundle
 from gapcast.console import progress_bar, score_lines
 from gapcast.errors import GapcastError, InputError, checked, counted, listing, quote
 from gapcast.inference.predictor import Predictor, open_engine
-from gapcast.inference.view import match_channels
+from gapcast.series.names import match_channels
 from gapcast.tables.options import TableOptions, as_list
 from gapcast.tables.roles import Trained
 from gapcast.tables.sheet import Sheet
 from gapcast.tables.table import EACH, LATEST, Table, read_table, table_of
-from gapcast.training.settings import Config, TrainingSettings, process_rank
+from gapcast.training.settings import Architecture, Config, TrainingSettings, process_rank
 
 
 def train(

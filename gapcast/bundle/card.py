@@ -4,7 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from gapcast.bundle.manifest import Architecture, Score, Task
+from gapcast.bundle.manifest import Score
+from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import Bundle
 from gapcast.series.grid import Grid
 
@@ -12,7 +13,7 @@ from gapcast.series.grid import Grid
 class Card(BaseModel):
     name: str
     version: str
-    architecture: Architecture
+    architecture: str
     tasks: list[Task]
     channels: list[str] = Field(description="Empty for a general model, which takes any.")
     window: int

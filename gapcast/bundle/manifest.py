@@ -1,20 +1,22 @@
 """`manifest.json`: all that a bundle says about itself."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
+from gapcast.bundle.signature import Record, Signature, Task
+from gapcast.intervals import Bands
 from gapcast.series.arrays import Floats, Ints
 from gapcast.series.grid import Grid
-from gapcast.series.scaling import Scaler, extremes, stops_at_zero
-from gapcast.series.seasons import observed_mean
+from gapcast.series.scaling import Scaler, stops_at_zero
+from gapcast.series.seasons import two_periods
+from gapcast.series.series import Series
+from gapcast.series.statistics import extremes, observed_deviation, reading_counts
 
-FORMAT = 1
-_GENERAL_HORIZON = 24
-Task = Literal["impute", "classify", "forecast"]
-Architecture = Literal["uasa", "timeflies"]
+FORMAT = 2
+_USUAL_HORIZON = 24  # of a model that was trained for no data in particular
 
 BASELINES: dict[Task, str] = {
     "impute": "linear interpolation",
@@ -22,16 +24,10 @@ BASELINES: dict[Task, str] = {
     "forecast": "seasonal mean",
 }
 """What a task's scores are set beside."""
-LEVELS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.97, 0.98, 0.99)
-"""The coverages that are calibrated; those between are interpolated."""
 SHARES = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.999, 1)
 """The anomaly scores that are calibrated."""
 PASS_CLASSES = (0, 2, 6)
 """Intervals are calibrated apart for each of these numbers of passes and up."""
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class Channel(Record):
@@ -47,28 +43,19 @@ class Channel(Record):
 
 
 def describe_channels(names: Sequence[str], values: Floats) -> list[Channel]:
-    scaler, readings = Scaler.fit(values), np.count_nonzero(~np.isnan(values), axis=0)
-    deviations = np.where(readings, np.sqrt(observed_mean((values - observed_mean(values)) ** 2)), 1)
-    ends = np.nan_to_num(extremes(values))
-    columns = zip(names, scaler.center, scaler.spread, deviations, *ends, readings, stops_at_zero(values), strict=True)
+    """Of steps × channels."""
+    scaler, readings = Scaler.fit(values), reading_counts(values)
+    deviations = np.where(readings, observed_deviation(values), 1)
+    figures = (
+        scaler.center,
+        scaler.spread,
+        deviations,
+        *np.nan_to_num(extremes(values)),
+        readings,
+        stops_at_zero(values),
+    )
+    columns = zip(names, *(each[0] for each in figures), strict=True)
     return [Channel(**dict(zip(Channel.model_fields, column, strict=True))) for column in columns]
-
-
-class Bands(Record):
-    """Conformal factors that turn a network's error scale into an interval, a column for each of `LEVELS`."""
-
-    by_reach: list[list[float]]
-    """A row for each power of two of the gap's length, or of the steps ahead."""
-    by_channel: list[list[float]]
-    map_weight: float = 0.0
-    """How much of the uncertainty map is added to the scale."""
-
-    def factors(self, level: float, channels: Ints) -> Floats:
-        """Reach × channel."""
-        weights = np.array([np.interp(level, LEVELS, unit) for unit in np.eye(len(LEVELS))])
-        table = np.array(self.by_reach)[:, None] * np.array(self.by_channel)[channels]
-        factors: Floats = np.maximum.accumulate(table, axis=-1) @ weights
-        return factors
 
 
 class Logistic(Record):
@@ -88,10 +75,8 @@ class Calibration(Record):
     """For each channel, the `SHARES` quantiles of the error at observed cells that a pass hides."""
     classes: Logistic = Logistic()
     existence: Logistic = Logistic()
-
-    @property
-    def is_fitted(self) -> bool:
-        return bool(self.impute or self.forecast)
+    probe: bool = False
+    """Whether imputation's intervals are scaled again on each request, for a model that has seen no data like it."""
 
 
 class Score(Record):
@@ -102,16 +87,15 @@ class Score(Record):
 class Manifest(Record):
     format: int = FORMAT
     task: Task
-    architecture: Architecture
-    config: dict[str, Any]
+    signature: Signature
+    architecture: str
+    config: dict[str, Any] = {}
     """The network's own configuration, for rebuilding it around the weights."""
     window: int = Field(gt=0)
-    span: int = Field(gt=0)
+    span: int = Field(1, gt=0)
     """The graphs take lengths that are multiples of this."""
     horizon: int | None = None
     periods: tuple[int, ...] = ()
-    general: bool = False
-    """Whether the network takes one channel at a time, with the scale and the periods of its own series."""
     channels: list[Channel]
     """None at all for a model that takes any."""
     classes: list[str] = []
@@ -126,16 +110,19 @@ class Manifest(Record):
 
     @property
     def tasks(self) -> list[Task]:
-        also_imputes = self.architecture == "uasa" and self.task != "impute"
-        return [self.task, "impute"] if also_imputes else [self.task]
+        return list(self.signature.graphs)
+
+    @property
+    def makes_passes(self) -> bool:
+        return "hidden" in self.signature.graphs[self.task].inputs
 
     @property
     def graph_channels(self) -> int:
-        return 1 if self.general else len(self.channels)
+        return 1 if self.signature.channels == "apart" else len(self.channels)
 
     @property
     def default_horizon(self) -> int | None:
-        return self.horizon if self.channels or not self.horizon else min(self.horizon, _GENERAL_HORIZON)
+        return self.horizon if self.channels or not self.horizon else min(self.horizon, _USUAL_HORIZON)
 
     @property
     def channel_names(self) -> list[str]:
@@ -145,10 +132,18 @@ class Manifest(Record):
     def scaler(self) -> Scaler:
         return Scaler(*np.array([(channel.center, channel.spread) for channel in self.channels]).T)
 
-    def padded(self, length: int) -> int:
-        """The length at which a window of a series this long is run."""
-        return -(-min(length, self.window) // self.span) * self.span
-
     def run_length(self, task: Task, length: int) -> int:
-        """A forecaster's graph takes the whole window, unless it is a general one."""
-        return self.padded(self.window if task == "forecast" and not self.general else length)
+        """The length, padding included, at which a window of a series this long is run."""
+        steps = self.window if self.signature.graphs[task].fixed_length else min(length, self.window)
+        return -(-steps // self.span) * self.span
+
+    def run_horizon(self, asked: int) -> int:
+        """The steps that the graph forecasts when this many are asked for."""
+        most = self.horizon or 0
+        return most if self.signature.graphs["forecast"].fixed_length else min(asked, most)
+
+    def periods_of(self, series: Sequence[Series], values: Floats) -> Ints:
+        """Series × channel × 2: the shortest season in steps, and a second one. `values` are those of the series."""
+        if self.signature.periods == "series":
+            return np.array(two_periods(series))[:, None].repeat(values.shape[2], axis=1)
+        return np.full((len(values), values.shape[2], 2), (*self.periods, 1, 1)[:2])

@@ -13,7 +13,9 @@ from typing import get_args
 
 from pydantic import ValidationError
 
-from gapcast.bundle.manifest import FORMAT, Manifest, Task
+from gapcast.bundle.manifest import FORMAT, Manifest
+from gapcast.bundle.migration import migrate
+from gapcast.bundle.signature import Task
 from gapcast.errors import BundleError, InputError, UnknownModelError, explain, listing, quote
 
 GENERAL = "general"
@@ -43,7 +45,8 @@ class Bundle:
         try:
             text = _read_inside(folder, MANIFEST)
             manifest = _parse_manifest(text)
-            contents = {file: _read_inside(folder, file) for file in [WEIGHTS, *map(graph_name, manifest.tasks)]}
+            listed = [*map(graph_name, manifest.tasks), *[WEIGHTS] * (WEIGHTS in manifest.files)]
+            contents = {file: _read_inside(folder, file) for file in listed}
         except (OSError, ValueError, RecursionError) as error:
             raise BundleError(f"bundle {quote(name)} cannot be read: {error}") from None
         for file, content in {**contents, MANIFEST: _unsigned(text)}.items():
@@ -146,13 +149,16 @@ def _unsigned(text: bytes) -> bytes:
 
 
 def _parse_manifest(text: bytes) -> Manifest:
-    match json.loads(text):
+    fields = json.loads(text)
+    match fields:
         case {"format": int(found)} if found > FORMAT:
             raise ValueError(f"its format is {found} and this gapcast reads up to {FORMAT}; upgrade gapcast")
     try:
-        return Manifest.model_validate_json(text)
+        return Manifest.model_validate(migrate(fields))
     except ValidationError as error:
         raise ValueError(f"{MANIFEST}: {explain(error).detail}") from None
+    except (AttributeError, KeyError, TypeError) as error:  # too damaged to migrate
+        raise ValueError(f"{MANIFEST} is not a manifest: {error!r}") from None
 
 
 def _digest(content: bytes) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from gapcast.bundle.manifest import Task
+from gapcast.bundle.signature import Task
 from gapcast.commands.inputs import Inputs, print_notes
 from gapcast.commands.outputs import sink_for
 from gapcast.console import progress_bar

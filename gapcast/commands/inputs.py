@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gapcast.api.frames import to_sheet
-from gapcast.bundle.manifest import Task
+from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import find_bundle
 from gapcast.inference.predictor import Predictor
 from gapcast.tables.answers import read_for

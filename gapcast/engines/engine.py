@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from gapcast.bundle.manifest import Task
+from gapcast.bundle.signature import Task
 from gapcast.errors import InputError, quote
 
 Arrays = Mapping[str, NDArray[Any]]

@@ -5,7 +5,7 @@ import threading
 from collections import Counter, OrderedDict
 from typing import Any
 
-from gapcast.bundle.manifest import Task
+from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import Bundle, graph_name
 from gapcast.engines.engine import Arrays, in_bucket, parse_device, shape_of
 from gapcast.errors import EngineError

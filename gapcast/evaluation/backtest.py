@@ -8,13 +8,14 @@ import numpy as np
 
 from gapcast.bundle.manifest import describe_channels
 from gapcast.errors import InputError
-from gapcast.evaluation.baselines import interpolate, seasonal_forecast
+from gapcast.evaluation.baselines import linear_fill, seasonal_forecast
 from gapcast.inference.predictor import Predictor
-from gapcast.inference.query import Options, Query, SeriesAnswer
-from gapcast.inference.view import REACHES, match_channels, reach
+from gapcast.inference.query import Options, Query
+from gapcast.intervals import WHOLE_CHANNEL, reach
 from gapcast.series.arrays import Bools, Floats, Ints
-from gapcast.series.seasons import two_periods
-from gapcast.series.series import Series, measure_gaps
+from gapcast.series.gaps import measure_gaps
+from gapcast.series.names import match_channels
+from gapcast.series.series import Series
 
 _WINDOWS = 3000  # of a long recording, which has one for every step
 
@@ -85,28 +86,26 @@ class Backtest:
         """Hides those cells and asks for them."""
         shown = [each.hide(cells) for each, cells in zip(series, hidden, strict=True)]
         found = []
-        answers = self.predictor.answer(Query("impute", shown, self.names, options)).series
+        answers = self.predictor.answer(Query("impute", shown, self.names, options))
         for whole, cells, answer in zip(series, hidden, answers, strict=True):
             if filled := answer.filled:
-                rows = np.where(filled.mask.any(axis=0), reach(measure_gaps(filled.mask).length), REACHES - 1)
-                baseline = interpolate(answer.series.values, self._medians)
+                rows = np.where(filled.mask.any(axis=0), reach(measure_gaps(filled.mask).length), WHOLE_CHANNEL)
+                baseline = linear_fill(answer.series.values, self._medians)
                 channel = np.broadcast_to(self._columns, cells.shape)
                 every = (whole.values, filled.values, filled.lower, filled.upper, baseline, channel, rows)
-                cells = cells & ~np.isnan(filled.values)  # a general model does not guess a whole channel
+                cells = cells & ~np.isnan(filled.values)  # a channel with no scale is not guessed
                 found.append([field[cells] for field in (*every, filled.uncertainty)])
         return Imputed(*map(np.concatenate, zip(*found, strict=True)))
 
     def forecast(self, series: Sequence[Series], origins: Sequence[tuple[int, int]], options: Options) -> Forecasts:
         """Each origin is a series' index and the first step to forecast; all before it is history."""
         window = self.manifest.window
-        periods = [
-            two_periods([each])[0] if self.manifest.general else self.manifest.periods or (1,) for each in series
-        ]
+        periods = [self.manifest.periods_of([each], each.values[None])[0, 0] for each in series]
         histories = [series[index].cut(max(step - window, 0), step) for index, step in origins]
         missingness = [1 - each.mask.mean(axis=0) for each in series]
         found = []
         for (index, step), answer in zip(
-            origins, self._ask(Query("forecast", histories, self.names, options)), strict=True
+            origins, self.predictor.answer(Query("forecast", histories, self.names, options)), strict=True
         ):
             if future := answer.future:
                 truth = series[index].values[step : step + len(future.values)]
@@ -118,7 +117,7 @@ class Backtest:
         if not found:
             raise InputError("no forecast can be scored: no origin has readings before it")
         cells = Forecasts(*map(np.concatenate, zip(*found, strict=True)))
-        return select(cells, ~np.isnan(cells.value)) if self.manifest.general else cells
+        return select(cells, ~np.isnan(cells.value))
 
     def classify(self, series: Sequence[Series], options: Options) -> Labelled:
         """Asks about the windows that end on a labelled step."""
@@ -130,16 +129,13 @@ class Backtest:
         ]
         ends = _spread(ends, max(len(series), _WINDOWS))
         windows = [each.cut(max(end - self.manifest.window, 0), end) for each, end, _ in ends]
-        answers = self._ask(Query("classify", windows, self.names, options))
+        answers = self.predictor.answer(Query("classify", windows, self.names, options))
         found = [
             (label, each.classified.probabilities[0])
             for (*_, label), each in zip(ends, answers, strict=True)
             if each.classified
         ]
         return Labelled(*map(np.array, zip(*found, strict=True)))
-
-    def _ask(self, query: Query) -> list[SeriesAnswer]:
-        return [answer for piece in self.predictor.stream(query, []) for answer in piece]
 
 
 def rolling_origins(series: Sequence[Series], firsts: Sequence[int], horizon: int, most: int) -> list[tuple[int, int]]:

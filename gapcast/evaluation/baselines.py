@@ -3,17 +3,14 @@
 import numpy as np
 
 from gapcast.series.arrays import Floats
+from gapcast.series.gaps import interpolate
 from gapcast.series.seasons import seasonal_mean
 
 
-def interpolate(values: Floats, fallback: Floats) -> Floats:
-    """Linear interpolation on each channel, flat beyond the ends; `fallback` where it has no reading."""
-    steps = np.arange(len(values))
-    filled = np.tile(fallback, (len(values), 1))
-    for channel, column in enumerate(values.T):
-        if (seen := ~np.isnan(column)).any():
-            filled[:, channel] = np.interp(steps, steps[seen], column[seen])
-    return filled
+def linear_fill(values: Floats, fallback: Floats) -> Floats:
+    """Linear interpolation, and `fallback` on a channel that has no reading."""
+    filled = interpolate(values)
+    return np.where(np.isnan(filled), fallback, filled)
 
 
 def seasonal_forecast(history: Floats, period: int, horizon: int, fallback: Floats) -> tuple[Floats, Floats]:

@@ -7,9 +7,8 @@ from gapcast.bundle.manifest import Manifest, Score
 from gapcast.evaluation.backtest import Estimates, Forecasts, select
 from gapcast.evaluation.metrics import interval_score
 from gapcast.evaluation.scores import units
+from gapcast.intervals import REACHES
 from gapcast.series.arrays import Ints
-
-_REACHES = ("1", "2", "3-4", "5-8", "9-16", "17-32", "33-64", "65+", "whole channel")
 
 
 class Group(BaseModel):
@@ -56,6 +55,6 @@ def measure_coverage(cells: Estimates, manifest: Manifest, level: float) -> Cove
     return Coverage(
         level=level,
         overall=by(np.zeros_like(cells.channel), ["all"])["all"],
-        groups={"channel": by(cells.channel, manifest.channel_names), reach: by(cells.reach, _REACHES)},
+        groups={"channel": by(cells.channel, manifest.channel_names), reach: by(cells.reach, REACHES)},
         interval_score=Score(model=float(ours), baseline=float(constant)),
     )

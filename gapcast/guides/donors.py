@@ -1,23 +1,22 @@
-"""What a series itself can tell a general model about its gaps.
+"""What a series itself can tell a network about its gaps.
 
 A channel's *donors* are the channels that move with it, and its own other cycles. A *guide* is the robust
 regression of the channel on them. Only its shape inside a gap counts, so donors and guides are held as changes from
 step to step, in which a difference of level between two cycles cancels.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from gapcast.series.arrays import Bools, Floats, Ints
-from gapcast.series.series import nearest_readings
+from gapcast.series.gaps import line_between, nearest_readings
 
 GUIDES = 3
 """One fitted across long gaps, one across single cells, and the plain seasonal profile."""
 CONTEXT = GUIDES + 4
 """The guides' changes; the first two's skill; the share of donor channels that were read; the roughness."""
 
-_BLOCK = 6000  # steps that share a fit
 _PEERS = 10
 _SEASONAL_PEERS = 3
 _CYCLES = (1, 4, 32)  # on either side, in each seasonal donor
@@ -26,70 +25,72 @@ _FEWEST_READINGS = 8
 _CELLS_AT_ONCE = 20_000
 
 
-def block_bounds(length: int) -> Ints:
-    """A long series is fitted in blocks, which follows drift and bounds memory."""
-    blocks = max(length // _BLOCK, 1)
-    return np.arange(blocks + 1) * length // blocks
+def fit_donors(values: Floats, periods: Ints) -> Floats:
+    """Series × step × channel × `CONTEXT`, from scaled values and each channel's two periods."""
+    count, length, width = values.shape
+    lines = np.ascontiguousarray(values.swapaxes(1, 2)).reshape(-1, length)
+    context = _fit_lines(lines, periods.reshape(-1, 2), width)
+    return context.reshape(CONTEXT, count, width, length).transpose(1, 3, 2, 0)
 
 
-def fit_context(values: Floats, periods: Sequence[int], width: int | None = None) -> Floats:
-    """Steps × channels × `CONTEXT`, from scaled values with NaN in the gaps.
-
-    With a `width`, each that many channels are a series of their own.
-    """
-    width = width or values.shape[1]
-    mask = np.ascontiguousarray(~np.isnan(values.T))
-    steps = np.arange(len(values))
-    known = np.where(mask, values.T, np.float32(0))
+def _fit_lines(lines: Floats, periods: Ints, width: int) -> Floats:
+    """`CONTEXT` × line × step. A line is one channel of one series, and each `width` of them are a series."""
+    mask, steps = ~np.isnan(lines), np.arange(lines.shape[1])
+    known = np.where(mask, lines, np.float32(0))
     before, after = (each.T for each in nearest_readings(mask.T))
     previous, following = np.full_like(before, -1), np.full_like(after, len(steps))
     previous[:, 1:], following[:, :-1] = before[:, :-1], after[:, 1:]
     context = np.zeros((CONTEXT, *known.shape), np.float32)
-    line = _line(known[..., None], previous, following)[..., 0]
+    line = line_between(known[..., None], previous, following)[..., 0]
     context[-1] = (((np.abs(known - line) * mask).sum(1) + 1e-4) / np.maximum(mask.sum(1), 1) + 1e-5)[:, None]
-    periods = [period for period in periods if 2 <= period <= len(values) / 2]
-    if not periods and width == 1:
-        return context.transpose(2, 1, 0)
 
+    repeats = (periods >= 2) & (periods <= len(steps) / 2)
+    season_counts = repeats.sum(axis=1)
+    able = (mask.sum(1) >= _FEWEST_READINGS) & ((season_counts > 0) | (width > 1))
+    if not repeats.any() and not able.any():
+        return context
     levels = np.where(mask, known, line)
     changes = np.diff(levels, axis=1, prepend=levels[:, :1])
     # A change inside a gap is known only on average, and one beyond the ends not at all.
     trust = ((previous >= 0) & (after < len(steps))) / np.square(after - previous, dtype=np.float32)
-    seasons = [_other_cycles(changes, trust, period) for period in periods]
-    profiles = np.concatenate([np.zeros((*changes.shape, 0), np.float32), *seasons], axis=2)
+    profiles = _profiles(changes, trust, np.where(repeats, periods, 0))
+    if repeats.any():
+        context[2] = profiles[..., len(_CYCLES) - 1]
+
     peers, edges = _peers(changes, width), steps // _RUN * _RUN
     anchors = [(previous[:, edges], following[:, np.minimum(edges + _RUN - 1, steps[-1])]), (previous, following)]
-    if seasons:
-        context[2] = seasons[0][..., -1]
-    able = np.flatnonzero(mask.sum(1) >= _FEWEST_READINGS)
-    at_once = 1 + _CELLS_AT_ONCE // len(steps)
-    for start in range(0, len(able), at_once):
-        some = able[start : start + at_once]
-        donors = [changes[peers[some]].transpose(0, 2, 1), profiles[some]]
+    for seasons, some in _alike(season_counts, able, 1 + _CELLS_AT_ONCE // len(steps)):
+        donors = [changes[peers[some]].transpose(0, 2, 1), profiles[some, :, : seasons * len(_CYCLES)]]
         donors += [context[2][peers[some, :_SEASONAL_PEERS]].transpose(0, 2, 1)] if seasons else []
         table = np.concatenate([changes[some, :, None], *donors], axis=2)
-        lines = table.cumsum(axis=1)
+        paths = table.cumsum(axis=1)
         for guide, (first, last) in enumerate(anchors):
             usable = mask[some] & (first[some] >= 0) & (last[some] < len(steps))
-            weights, skill = _regress(lines - _line(lines, first[some], last[some]), usable)
+            weights, skill = _regress(paths - line_between(paths, first[some], last[some]), usable)
             context[guide, some] = (table[..., 1:] @ weights[..., None])[..., 0]
             context[GUIDES + guide, some] = skill[:, None]
         share = np.abs(weights[:, None, : peers.shape[1]])
         context[-2, some] = (share @ mask[peers[some]])[:, 0] / (np.abs(weights).sum(1, keepdims=True) + 1e-6)
-    return context.transpose(2, 1, 0)
+    return context
 
 
-def _line(lines: Floats, first: Ints, last: Ints) -> Floats:
-    """Channel × step × line: at each step, the straight line between two others; flat where one is off the end."""
-    channels, length, count = lines.shape
-    first, last = np.where(first < 0, last, first), np.where(last >= length, first, last)
-    share = ((np.arange(length) - first) / np.maximum(last - first, 1)).astype(np.float32)
-    rows, offsets = lines.reshape(-1, count), np.arange(channels)[:, None] * length
-    start, end = (rows.take(each.clip(0, length - 1) + offsets, axis=0) for each in (first, last))
-    end -= start
-    end *= (share * (first >= 0))[..., None]
-    line: Floats = np.add(start, end, out=end)
-    return line
+def _alike(season_counts: Ints, able: Bools, at_once: int) -> Iterator[tuple[int, Ints]]:
+    """Lines that have as many seasons as each other, and so as many donors."""
+    for seasons in np.unique(season_counts[able]).tolist():
+        alike = np.flatnonzero(able & (season_counts == seasons))
+        for start in range(0, len(alike), at_once):
+            yield seasons, alike[start : start + at_once]
+
+
+def _profiles(changes: Floats, trust: Floats, periods: Ints) -> Floats:
+    """Line × step × donor: each line's other cycles, for each of its periods that is not 0."""
+    profiles = np.zeros((*changes.shape, np.count_nonzero(periods, axis=1).max() * len(_CYCLES)), np.float32)
+    for pair in np.unique(periods, axis=0):
+        alike = np.flatnonzero((periods == pair).all(axis=1))
+        for season, period in enumerate(pair[pair > 0].tolist()):
+            columns = slice(season * len(_CYCLES), (season + 1) * len(_CYCLES))
+            profiles[alike, :, columns] = _other_cycles(changes[alike], trust[alike], period)
+    return profiles
 
 
 def _other_cycles(changes: Floats, trust: Floats, period: int) -> Floats:

@@ -1,16 +1,17 @@
 """Windows on their way to an engine: packed together, cut into calls, and handed back to their owners."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from gapcast.bundle.manifest import Task
+from gapcast.bundle.signature import Task
 from gapcast.engines.engine import Arrays, shape_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Batch:
     """Windows of one length, for one graph, with one number of passes."""
 
@@ -40,6 +41,10 @@ class Batch:
         return [Batch(self.task, self.passes, rows(self.inputs, start, start + size)) for start in starts]
 
 
+Outputs = Mapping[Batch, Arrays]
+"""What the engine said of each batch."""
+
+
 def rows(arrays: Arrays, start: int, stop: int) -> Arrays:
     return {name: array[start:stop] for name, array in arrays.items()}
 
@@ -48,6 +53,13 @@ def concatenate(parts: Sequence[Arrays]) -> Arrays:
     if len(parts) == 1:
         return parts[0]
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def group_by_kind(batches: Sequence[Batch]) -> list[list[Batch]]:
+    kinds = defaultdict(list)
+    for batch in batches:
+        kinds[batch.kind].append(batch)
+    return list(kinds.values())
 
 
 def join(batches: Sequence[Batch]) -> Batch:
@@ -62,3 +74,25 @@ def share_out(outputs: Arrays, batches: Sequence[Batch]) -> Iterator[Arrays]:
     for batch in batches:
         yield rows(outputs, start, start + len(batch))
         start += len(batch)
+
+
+def by_periods(batch: Batch) -> dict[Batch, list[int]]:
+    """Periods decide shapes inside a graph, so the windows of a call share them. Gives each batch's rows."""
+    groups = defaultdict(list)
+    for row, periods in enumerate(batch.inputs["periods"].tolist()):
+        groups[tuple(periods)].append(row)
+    if len(groups) == 1:
+        return {batch: list(range(len(batch)))}
+    return {
+        Batch(batch.task, batch.passes, {name: array[own] for name, array in batch.inputs.items()}): own
+        for own in groups.values()
+    }
+
+
+def reassemble(groups: Mapping[Batch, list[int]], outputs: Outputs) -> Arrays:
+    """The inverse of `by_periods`, on the engine's outputs."""
+    joined = concatenate([outputs[batch] for batch in groups])
+    if len(groups) == 1:
+        return joined
+    order = np.argsort(np.concatenate(list(groups.values())))
+    return {name: array[order] for name, array in joined.items()}

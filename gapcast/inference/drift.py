@@ -1,31 +1,28 @@
 """Signs that a model no longer fits what it is asked about."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from gapcast.inference.job import Part
+from gapcast.inference.setup import Setup
+from gapcast.series.arrays import Floats
 
 
-class Drift(NamedTuple):
-    cells: int
-    missing_cells: int
-    outlying_cells: int
-    checked_cells: int
-    covered_cells: int
+@dataclass
+class Drift:
+    cells: int = 0
+    missing_cells: int = 0
+    outlying_cells: int = 0
+    checked_cells: int = 0
+    covered_cells: int = 0
 
+    def count_readings(self, values: Floats, setup: Setup) -> None:
+        self.cells += values.size
+        self.missing_cells += int(np.count_nonzero(np.isnan(values)))
+        self.outlying_cells += int(np.count_nonzero((values < setup.lowest) | (values > setup.highest)))
 
-def measure_drift(parts: Sequence[Part]) -> Drift:
-    """Of a job that has finished."""
-    cells = missing = outlying = checked = covered = 0
-    for part in parts:
-        stack, imputing = part.plan.stack, part.plan.imputing
-        cells += stack.values.size
-        missing += int(np.count_nonzero(np.isnan(stack.values)))
-        if stack.view.manifest.channels:
-            lowest, highest = stack.view.ranges.take(stack.channel, axis=1)
-            outlying += int(np.count_nonzero((stack.values < lowest) | (stack.values > highest)))
-        if imputing:
-            checked, covered = checked + imputing.checked, covered + imputing.covered
-    return Drift(cells, missing, outlying, checked, covered)
+    def count_checks(self, surprise: Floats, usual: Floats | float) -> None:
+        """The readings that a pass hid, and those of them that its 90% interval held."""
+        checked = int(np.count_nonzero(surprise))
+        self.checked_cells += checked
+        self.covered_cells += checked - int(np.count_nonzero(surprise > usual))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from importlib.util import find_spec
 from itertools import product
@@ -15,24 +14,15 @@ from gapcast.bundle.storage import Bundle
 from gapcast.engines.engine import Arrays, Engine, EngineName, usable_cores
 from gapcast.errors import EngineError, InputError, listing, quote
 from gapcast.inference.batches import Batch, concatenate
+from gapcast.inference.encoding import graph_inputs
 from gapcast.inference.examples import example_inputs
-from gapcast.inference.folds import FOLDS, hidden_cells
-from gapcast.inference.job import Job, Part, Remarks, plan
-from gapcast.inference.query import Answer, Query, SeriesAnswer, require_readings
-from gapcast.inference.view import View
+from gapcast.inference.folds import FOLDS
+from gapcast.inference.job import Job
+from gapcast.inference.query import Query, SeriesAnswer, require_readings, whole_series
+from gapcast.inference.setup import Setup
 
 _CALL_WORK = {"cpu": 16_000, "cuda": 2_000_000}  # cells × passes a call: what a cache holds, what fills a GPU
 _WARM_WINDOWS = 256
-_PIECE_CELLS = 1_000_000
-
-
-@dataclass(frozen=True)
-class Prepared:
-    """A whole query, checked and cut into windows."""
-
-    query: Query
-    view: View
-    job: Job
 
 
 def open_engine(bundle: Bundle, device: str, name: EngineName) -> Engine:
@@ -50,11 +40,9 @@ def open_engine(bundle: Bundle, device: str, name: EngineName) -> Engine:
 class Predictor:
     def __init__(self, bundle: Bundle, engine: Engine) -> None:
         self.name, self.version, self.manifest, self.engine = bundle.name, bundle.version, bundle.manifest, engine
-        self.call_work = _CALL_WORK[engine.device.partition(":")[0]]
-        if self.manifest.architecture == "timeflies":  # which holds far less for each cell
-            self.call_work *= 2
+        self.call_work = int(_CALL_WORK[engine.device.partition(":")[0]] / self.manifest.signature.cell_cost)
         self.card = Card.of(bundle, engine.name, engine.device)
-        self._views = lru_cache(maxsize=64)(partial(View, self.manifest))
+        self._setups = lru_cache(maxsize=64)(partial(Setup, self.manifest))
 
     @classmethod
     def open(cls, folder: Path, device: str, engine: EngineName = "auto") -> "Predictor":
@@ -64,7 +52,7 @@ class Predictor:
     def warm(self) -> None:
         """Proves that the graphs run. A GPU runs each bucket twice, so that no request waits for it to be tuned."""
         manifest = self.manifest
-        for task, passes in product(manifest.tasks, {0, FOLDS * (manifest.architecture == "uasa")}):
+        for task, passes in product(manifest.tasks, {0, FOLDS * manifest.makes_passes}):
             most = max(self.call_work // (manifest.window * manifest.graph_channels * (1 + passes)), 1)
             for power in [0] if self.engine.device == "cpu" else [*range(min(most, _WARM_WINDOWS).bit_length())] * 2:
                 self.engine.run(task, example_inputs(manifest, task, 2**power, manifest.window, passes))
@@ -73,62 +61,34 @@ class Predictor:
         """Its cells on the grid, padding included, and its masked passes."""
         manifest = self.manifest
         steps = sum(max(len(each), manifest.run_length(query.task, len(each))) for each in query.series)
-        if manifest.general and query.task == "forecast":  # whose histories may be far shorter than their answers
-            steps += len(query.series) * min(query.options.horizon or 0, manifest.horizon or 0)
+        if query.task == "forecast" and not manifest.signature.graphs["forecast"].fixed_length:
+            steps += len(query.series) * manifest.run_horizon(query.options.horizon or 0)  # may dwarf the history
         channels = max(manifest.graph_channels, query.series[0].values.shape[1])
-        return steps * channels, query.options.passes * (manifest.architecture == "uasa")
+        return steps * channels, query.options.passes * manifest.makes_passes
 
-    def answer(self, query: Query) -> Answer:
-        prepared = self.prepare(query)
-        return self.finish(prepared, self._run_all(prepared.job.batches))
-
-    def prepare(self, query: Query) -> Prepared:
-        view = self._check(query)
-        return Prepared(query, view, Job([Part(each) for each in plan(view, query, range(len(query.series)))]))
+    def start(self, query: Query) -> Job:
+        """Checks the query. The caller then runs each of the job's pieces, as `stream` does."""
+        self._check(query)
+        names = self.card.names_for(query.channels, query.series[0].values.shape[1])
+        return Job(self._setups(tuple(names), query.options.passes, query.options.level), query)
 
     def run(self, batch: Batch) -> Arrays:
         """One call of the engine."""
-        inputs = batch.inputs
-        if self.manifest.architecture == "uasa":
-            inputs = {**inputs, "hidden": hidden_cells(inputs["mask"], batch.passes)}
-        outputs = self.engine.run(batch.task, inputs)
+        outputs = self.engine.run(batch.task, graph_inputs(self.manifest, batch.task, batch.inputs, batch.passes))
         if not np.isfinite(list(outputs.values())).all():
             raise EngineError(f"model {quote(self.name)} computed a value that is not finite")
         return outputs
 
-    def finish(self, prepared: Prepared, outputs: Sequence[Arrays]) -> Answer:
-        series = prepared.job.finish(outputs)
-        remarks = Remarks(prepared.view, prepared.query)
-        for part in prepared.job.parts:
-            remarks.add(part.plan)
-        return Answer(self.name, self.version, prepared.view.names, series, remarks.notes())
-
     def stream(self, query: Query, notes: list[str]) -> Iterator[list[SeriesAnswer]]:
         """Answers in order, in bounded memory: a long imputation comes in stretches. Fills `notes` at the end."""
-        view = self._check(query)
-        remarks = Remarks(view, query)
-        for job in self._pieces(view, query):
-            yield job.finish(self._run_all(job.batches))
-            for part in job.parts:
-                if part.steps.stop == len(part.plan.stack):
-                    remarks.add(part.plan)
-        notes += remarks.notes()
+        job = self.start(query)
+        for piece in job.pieces():
+            yield job.finish(self._run_all(job.prepare(piece)))
+        notes += job.notes.sentences()
 
-    def _pieces(self, view: View, query: Query) -> Iterator[Job]:
-        stretch = max(_PIECE_CELLS // max(len(self.manifest.channels), len(view.names)), 4 * self.manifest.window)
-        first = steps = 0
-        for index, series in enumerate(query.series):
-            is_long = query.task == "impute" and len(series) > stretch
-            steps += max(len(series), self.manifest.run_length(query.task, len(series)))
-            if steps < stretch and index + 1 < len(query.series):
-                continue
-            if plans := plan(view, query, range(first, index + (not is_long))):
-                yield Job([Part(each) for each in plans])
-            if is_long:
-                (whole,) = plan(view, query, [index])
-                for start in range(0, len(series), stretch):
-                    yield Job([Part(whole, range(start, min(start + stretch, len(series))))])
-            first, steps = index + 1, 0
+    def answer(self, query: Query) -> list[SeriesAnswer]:
+        """One for each series."""
+        return whole_series(query, (answer for piece in self.stream(query, []) for answer in piece))
 
     def _run_all(self, batches: Sequence[Batch]) -> list[Arrays]:
         chunks = [batch.chunks(self.call_work) for batch in batches]
@@ -137,17 +97,17 @@ class Predictor:
         with ThreadPoolExecutor(usable_cores()) as pool:
             return [concatenate(list(outputs)) for outputs in [pool.map(self.run, each) for each in chunks]]
 
-    def _check(self, query: Query) -> View:
+    def _check(self, query: Query) -> None:
         manifest, options = self.manifest, query.options
         if query.task not in manifest.tasks:
             detail = f"model {quote(self.name)} cannot {query.task}; its tasks are {listing(manifest.tasks)}"
             raise InputError(detail, "wrong_task")
         if options.imputation and "impute" not in manifest.tasks:
-            raise InputError(f"imputation: model {quote(self.name)} is Timeflies, which does not impute")
+            raise InputError(f"imputation: model {quote(self.name)} does not impute")
+        if options.anomalies and "impute" in manifest.tasks and not manifest.makes_passes:
+            raise InputError(f"anomalies: model {quote(self.name)} makes no masked passes to score readings with")
         if options.anomalies and options.passes < FOLDS:
             raise InputError(f"anomalies: expected {FOLDS} passes or more, found {options.passes}")
         if query.task == "forecast" and (options.horizon or 0) > (manifest.horizon or 0):
             raise InputError(f"horizon: expected at most {manifest.horizon}, found {quote(options.horizon)}")
         require_readings(query.series)
-        names = self.card.names_for(query.channels, query.series[0].values.shape[1])
-        return self._views(tuple(names), options.passes, options.level)

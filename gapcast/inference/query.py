@@ -1,15 +1,17 @@
 """What is asked of a model, and what it answers, whichever interface it came through."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Annotated
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Annotated, TypeVar
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from gapcast.bundle.card import Card
-from gapcast.bundle.manifest import Manifest, Task
-from gapcast.errors import InputError, counted, listing
+from gapcast.bundle.manifest import Manifest
+from gapcast.bundle.signature import Task
+from gapcast.errors import InputError
 from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.series import Series
 
@@ -79,11 +81,19 @@ class Future:
     existence: Floats
 
 
+Rows = TypeVar("Rows", Filled, Classified)
+
+
 @dataclass(frozen=True)
 class SeriesAnswer:
     """Holds none of the three where the series has no observed cell."""
 
     series: Series
+    """The query's series, or the stretch of it that this answers."""
+    member: int
+    """The series' place in the query."""
+    start: int
+    """The step that the stretch starts on."""
     filled: Filled | None = None
     classified: Classified | None = None
     future: Future | None = None
@@ -98,8 +108,24 @@ class Answer:
     notes: list[str]
 
 
-def unanswered_note(ids: Sequence[object]) -> str:
-    return f"without an observed cell, so not answered: {counted(len(ids), 'series')}, {listing(ids)}"
+def whole_series(query: Query, answers: Iterable[SeriesAnswer]) -> list[SeriesAnswer]:
+    """One answer for each series, from those for its stretches."""
+    found = []
+    for member, group in groupby(answers, lambda answer: answer.member):
+        first, *rest = parts = list(group)
+        if rest:
+            filled = _end_to_end([each.filled for each in parts if each.filled])
+            classified = _end_to_end([each.classified for each in parts if each.classified])
+            first = SeriesAnswer(query.series[member], member, 0, filled, classified)
+        found.append(first)
+    return found
+
+
+def _end_to_end(parts: list[Rows]) -> Rows | None:
+    if not parts:
+        return None
+    names = [name for name, field in vars(parts[0]).items() if field is not None]
+    return replace(parts[0], **{name: np.concatenate([getattr(each, name) for each in parts]) for name in names})
 
 
 def require_readings(series: Sequence[Series]) -> None:

@@ -107,4 +107,4 @@ def _examples(
         )
         prefix = "" if shown.id is None else f"{shown.id}: "
         channels = {int(each): prefix + backtest.names[each] for each in fullest[:_EXAMPLE_CHANNELS]}
-        yield plot_answer(answer.series, channels, manifest.classes, truth)
+        yield plot_answer(answer, channels, manifest.classes, truth)

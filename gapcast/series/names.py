@@ -1,6 +1,8 @@
 """Matching the names that users write to the names that exist."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from gapcast.errors import InputError, listing, quote
 
 
 class Names:
@@ -14,6 +16,20 @@ class Names:
 
     def find(self, name: str) -> str | None:
         return name if name in self._exact else self._loose.get(_fold(name))
+
+
+def match_channels(known: Sequence[str], names: Sequence[str], place: str = "channels") -> list[int]:
+    """Where each of the names stands among a model's channels."""
+    finder, position = Names(known), {name: index for index, name in enumerate(known)}
+    found: dict[int, None] = {}
+    for index, name in enumerate(names):
+        if (match := finder.find(name)) is None:
+            detail = f"{place}[{index}]: expected one of {listing(known)}, found {quote(name)}"
+            raise InputError(detail, "unknown_channel")
+        if position[match] in found:
+            raise InputError(f"{place}[{index}]: {quote(match)} is named twice", "duplicate_channel")
+        found[position[match]] = None
+    return list(found)
 
 
 def _fold(name: str) -> str:

@@ -1,21 +1,21 @@
 """Between the user's units and the networks'. Always in float64: a meter's reading outgrows float32."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from gapcast.series.arrays import Bools, Floats, Ints
+from gapcast.series.arrays import Bools, Floats
+from gapcast.series.statistics import extremes, observed_quantiles, reading_counts
 
 CLIP = 8.0
-"""UASA sees no scaled value beyond this."""
+"""A scaled value beyond this is far outside its channel's range."""
 _FINITE = 1e4  # keeps a wild reading's square within float32
 
 
 @dataclass(frozen=True)
 class Scaler:
-    """Per channel, `(value - center) / spread`."""
+    """`(value - center) / spread`. Both broadcast against series × step × channel."""
 
     center: Floats
     spread: Floats
@@ -25,15 +25,11 @@ class Scaler:
         """The median and half the 5–95% range, which outliers do not move."""
         low, median, high = observed_quantiles(values, [0.05, 0.5, 0.95])
         spread = (high - low) / 2
-        others = np.abs(values - median)
-        mostly_one = 2 * np.count_nonzero(others == 0, axis=0) > np.count_nonzero(others >= 0, axis=0)
+        mostly_one = 2 * (values == median).sum(axis=-2, keepdims=True) > reading_counts(values)
         if mostly_one.any():  # as rainfall is: the size of the other readings is the scale
-            (sizes,) = observed_quantiles(np.where(others > 0, others, np.nan)[:, mostly_one], [0.75])
-            spread[mostly_one] = np.fmax(spread[mostly_one], sizes)
-        return cls(np.nan_to_num(median), np.where(spread > 1e-100, spread, 1.0))
-
-    def take(self, channels: Ints) -> "Scaler":
-        return Scaler(self.center[channels], self.spread[channels])
+            (sizes,) = observed_quantiles(np.where(values == median, np.nan, np.abs(values - median)), [0.75])
+            spread = np.where(mostly_one, np.fmax(spread, sizes), spread)
+        return cls(np.where(np.isnan(median), 0, median), np.where(spread > 1e-100, spread, 1.0))
 
     def scale(self, values: Floats) -> Floats:
         scaled = values - self.center
@@ -44,27 +40,25 @@ class Scaler:
         return scaled * self.spread + self.center
 
     def adapt(self, values: Floats, ends: tuple[Floats, Floats] | None = None) -> "Scaler":
-        """This scaler, moved and widened on channels whose readings, outliers aside, it would clip."""
-        lowest, highest = ends or extremes(values)
-        (beyond,) = (np.fmax(highest - self.center, self.center - lowest) > CLIP * self.spread).nonzero()
-        if not len(beyond):
+        """This scaler, moved and widened on channels whose readings, outliers aside, are far outside its range."""
+        if not self._is_outside(*(ends or extremes(values))).any():
             return self
-        center, spread = self.center.copy(), self.spread.copy()
-        for channel in beyond:
-            column = values[:, channel]
-            readings = np.sort(column[~np.isnan(column)])
-            outliers = 0 if len(readings) < 5 else 1 + len(readings) // 50
-            low, high = readings[outliers], readings[-1 - outliers]
-            if max(high - center[channel], center[channel] - low) > CLIP * spread[channel]:
-                spread[channel] = max(spread[channel], (high - low) / (CLIP / 2))
-                room = CLIP / 2 * spread[channel]
-                center[channel] = np.clip(center[channel], high - room, low + room)
-        return Scaler(center, spread)
+        counts, ordered = reading_counts(values), np.sort(values, axis=-2)
+        outliers = np.where(counts < 5, 0, 1 + counts // 50)
+        low, high = (np.take_along_axis(ordered, rank, axis=-2) for rank in (outliers, counts - 1 - outliers))
+        outside = self._is_outside(low, high)
+        spread = np.where(outside, np.maximum(self.spread, (high - low) / (CLIP / 2)), self.spread)
+        room = CLIP / 2 * spread
+        return Scaler(np.where(outside, np.clip(self.center, high - room, low + room), self.center), spread)
 
     def tidy(self, values: Floats) -> Floats:
         """Rounds away the digits that float32 arithmetic made up."""
         rounded: Floats = np.rint(values * self._digits) / self._digits
         return rounded
+
+    def _is_outside(self, low: Floats, high: Floats) -> Bools:
+        outside: Bools = np.fmax(high - self.center, self.center - low) > CLIP * self.spread
+        return outside
 
     @cached_property
     def _digits(self) -> Floats:
@@ -72,25 +66,11 @@ class Scaler:
         return digits
 
 
-def extremes(values: Floats) -> tuple[Floats, Floats]:
-    """Each channel's lowest and highest reading; NaN where it has none."""
-    return np.fmin.reduce(values), np.fmax.reduce(values)
-
-
-def observed_quantiles(values: Floats, shares: Sequence[float]) -> Floats:
-    """Share × channel; NaN where there is no reading. `np.nanquantile` warns of that, and loops in Python."""
-    ranks = np.multiply.outer(shares, np.maximum(np.count_nonzero(~np.isnan(values), axis=0) - 1, 0))
-    ordered, channels = np.sort(values, axis=0), np.arange(values.shape[1])
-    below, above = ordered[ranks.astype(int), channels], ordered[np.ceil(ranks).astype(int), channels]
-    quantiles: Floats = below + ranks % 1 * (above - below)
-    return quantiles
-
-
 def stops_at_zero(values: Floats) -> Bools:
     """The channels that are counts or are often 0, and are never less."""
-    lowest = np.fmin.reduce(values)
-    if lowest.all():
-        return np.zeros(len(lowest), bool)
-    zeros, readings = (np.count_nonzero(each, axis=0) for each in (values == 0, ~np.isnan(values)))
-    found: Bools = (lowest == 0) & ((zeros >= 0.01 * readings) | ~(values % 1 > 0).any(axis=0))
+    at_zero: Bools = np.fmin.reduce(values, axis=-2, keepdims=True) == 0
+    if not at_zero.any():
+        return at_zero
+    is_often_zero = (values == 0).sum(axis=-2, keepdims=True) >= 0.01 * reading_counts(values)
+    found: Bools = at_zero & (is_often_zero | ~(values % 1 > 0).any(axis=-2, keepdims=True))
     return found

@@ -7,9 +7,9 @@ import numpy as np
 
 from gapcast.series.arrays import Floats, Ints
 from gapcast.series.grid import MONTH, Grid
-from gapcast.series.scaling import extremes
 from gapcast.series.series import Series
 from gapcast.series.stamps import DAY
+from gapcast.series.statistics import extremes, observed_mean
 
 LONGEST_PERIOD = 1440
 _SHORTEST_LAG = 4
@@ -20,7 +20,7 @@ def find_periods(series: Sequence[Series], grid: Grid | None) -> tuple[int, ...]
     """The calendar's cycles in steps, and the data's own if it is another; each fits the data three times."""
     longest = min(sorted(map(len, series))[3 * (len(series) - 1) // 4] // 3, LONGEST_PERIOD)
     curves = np.concatenate([_autocorrelations(_lines(each), longest) for each in series[:32]])
-    return _with_calendar(int(_peaks(observed_mean(curves)[None])[0]), grid, longest)
+    return _with_calendar(int(_peaks(observed_mean(curves))[0]), grid, longest)
 
 
 def two_periods(series: Sequence[Series]) -> list[tuple[int, int]]:
@@ -29,7 +29,7 @@ def two_periods(series: Sequence[Series]) -> list[tuple[int, int]]:
     own = [0] * len(series)
     if lag >= _SHORTEST_LAG:
         curves = _autocorrelations(np.concatenate([_lines(each) for each in series]), lag)
-        own = _peaks(observed_mean(curves.reshape(len(series), -1, lag + 2).swapaxes(0, 1))).tolist()
+        own = _peaks(observed_mean(curves.reshape(len(series), -1, lag + 2))[:, 0]).tolist()
     pairs = []
     for each, period in zip(series, own, strict=True):
         first, *others = _with_calendar(period, each.timeline.grid if each.timeline else None, longest) or (1,)
@@ -40,15 +40,8 @@ def two_periods(series: Sequence[Series]) -> list[tuple[int, int]]:
 def seasonal_mean(history: Floats, period: int, horizon: int) -> Floats:
     """Each coming step's mean over the same phase of earlier cycles; the overall mean where none has one."""
     padded = np.pad(history, ((-len(history) % period, 0), (0, 0)), constant_values=np.nan)
-    profile = observed_mean(padded.reshape(-1, period, history.shape[1]))
+    profile = observed_mean(padded.reshape(-1, period, history.shape[1]).swapaxes(0, 1))[:, 0]
     return np.where(np.isnan(profile), observed_mean(history), profile)[np.arange(horizon) % period]
-
-
-def observed_mean(values: Floats) -> Floats:
-    """The mean of the readings along the first axis; NaN, without a warning, where there is none."""
-    counts = np.count_nonzero(~np.isnan(values), axis=0)
-    mean: Floats = np.nansum(values, axis=0) / np.where(counts, counts, np.nan)
-    return mean
 
 
 def _with_calendar(own: int, grid: Grid | None, longest: int) -> tuple[int, ...]:
@@ -83,7 +76,7 @@ def _autocorrelations(lines: Floats, longest: int) -> Floats:
     length, seen = lines.shape[1], ~np.isnan(lines)
     if length < 2 * longest or longest < _SHORTEST_LAG:
         return np.full((len(lines), longest + 2), np.nan)
-    lowest, highest = (each[:, None] for each in extremes(lines.T))
+    lowest, highest = (each.T for each in extremes(lines.T))
     usable = (seen.sum(axis=1, keepdims=True) >= 12) & (highest > lowest)
     level = np.fmax((lines - lowest) / np.where(usable, highest - lowest, np.inf), 0)
     powers = _powers(length, min(2 + length // (4 * longest), 6))

@@ -42,27 +42,3 @@ class Series:
 
     def hide(self, cells: Bools) -> "Series":
         return replace(self, values=np.where(cells, np.nan, self.values))
-
-
-@dataclass(frozen=True)
-class Gaps:
-    """For each cell, the length of its gap and the steps to the nearest reading; both 0 where observed."""
-
-    length: Ints
-    depth: Ints
-
-
-def nearest_readings(mask: Bools) -> tuple[Ints, Ints]:
-    """The step of each cell's last reading up to it and first from it on; far off the end where there is none."""
-    count = len(mask)
-    steps = np.arange(count, dtype=np.int32)[:, None]
-    before = np.maximum.accumulate(np.where(mask, steps, -count - 1))
-    return before, np.minimum.accumulate(np.where(mask, steps, 2 * count)[::-1])[::-1]
-
-
-def measure_gaps(mask: Bools) -> Gaps:
-    count = len(mask)
-    steps = np.arange(count, dtype=np.int32)[:, None]
-    before, after = nearest_readings(mask)
-    length = np.minimum(after, count) - np.maximum(before, -1) - 1 + mask
-    return Gaps(length, np.minimum(steps - before, after - steps))

@@ -29,19 +29,20 @@ def trailing_starts(length: int, window: int) -> Ints:
 
 
 def cut_windows(values: NDArray[Any], starts: Ints, size: int) -> NDArray[Any]:
-    """Window × step × channel."""
-    return values[None] if size == len(values) else values[starts[:, None] + np.arange(size)]
+    """From series × step × channel to window × step × channel, with each series' windows in turn."""
+    if size == values.shape[1]:
+        return values
+    return values.take(starts[:, None] + np.arange(size), axis=1).reshape(-1, size, *values.shape[2:])
 
 
 def stitch(fields: Sequence[Floats], confidence: Floats, starts: Ints) -> list[Floats]:
-    """Cross-fades overlapping windows. A cell counts for less near its window's edge, where context ends."""
-    if len(starts) == 1:
-        return [field[0] for field in fields]
-    size = confidence.shape[1]
+    """The inverse of `cut_windows`, by cross-fading. A cell counts for less near its window's edge."""
+    _, size, channels = confidence.shape
     edge = np.minimum(np.arange(size), np.arange(size)[::-1]) + 0.5
     weights = np.minimum(edge / max(size // 4, 1), 1, dtype=np.float32)[:, None] ** 2 * confidence
-    weighted = np.stack([weights, *(field * weights for field in fields)], axis=1)
-    total = np.zeros((len(fields) + 1, starts[-1] - starts[0] + size, confidence.shape[2]), np.float32)
-    for start, window in zip(starts - starts[0], weighted, strict=True):
-        total[:, start : start + size] += window
+    weighted = np.stack([weights, *(field * weights for field in fields)])
+    by_start = np.moveaxis(weighted.reshape(len(weighted), -1, len(starts), size, channels), 2, 0)
+    total = np.zeros((*by_start.shape[1:3], starts[-1] - starts[0] + size, channels), np.float32)
+    for start, windows in zip(starts - starts[0], by_start, strict=True):
+        total[:, :, start : start + size] += windows
     return list(total[1:] / total[0])

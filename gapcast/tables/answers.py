@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from gapcast.bundle.card import Card
-from gapcast.bundle.manifest import Task
+from gapcast.bundle.signature import Task
 from gapcast.errors import InputError, quote
+from gapcast.inference.distribution import restore_readings
 from gapcast.inference.query import Filled, Future, Options, Query, SeriesAnswer
 from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.stamps import Stamps, join_stamps
@@ -49,14 +49,6 @@ def query_of(table: Table, task: Task, options: Options) -> Query:
     return Query(task, table.dataset.series, table.dataset.channels, options, table.notes)
 
 
-class Stretch(NamedTuple):
-    """An answer, the series that it is for, and the step that it starts on."""
-
-    answer: SeriesAnswer
-    series: int
-    start: int
-
-
 class AnswerTable:
     def __init__(self, table: Table, card: Card, query: Query) -> None:
         if query.options.imputation and query.task != "impute":
@@ -67,15 +59,8 @@ class AnswerTable:
     def frames(self, pieces: Iterable[Sequence[SeriesAnswer]]) -> Iterator[pl.DataFrame]:
         """One frame for each piece that a predictor streams."""
         lay_out = {"impute": self._imputed, "classify": self._classified, "forecast": self._forecast}
-        series = start = 0
         for piece in pieces:
-            stretches = []
-            for answer in piece:
-                stretches.append(Stretch(answer, series, start))
-                start += len(answer.series)
-                if start == len(self._query.series[series]):
-                    series, start = series + 1, 0
-            columns = lay_out[self._query.task](stretches)
+            columns = lay_out[self._query.task](piece)
             for name, count in Counter(column.name for column in columns).most_common(1):
                 if count > 1:
                     raise InputError(
@@ -84,11 +69,11 @@ class AnswerTable:
                     )
             yield pl.DataFrame(columns)
 
-    def _imputed(self, stretches: list[Stretch]) -> list[pl.Series]:
+    def _imputed(self, stretches: Sequence[SeriesAnswer]) -> list[pl.Series]:
         """Every input row with its own stamp and readings, and a new row for each absent step."""
         records = self._table.records
         rows, steps = zip(*map(self._rows_and_steps, stretches), strict=True)
-        starts = np.cumsum([0, *(len(each.answer.series) for each in stretches)])
+        starts = np.cumsum([0, *(len(each.series) for each in stretches)])
         cells = np.concatenate([each + start for each, start in zip(steps, starts, strict=False)])
         row = np.concatenate(rows)
         is_new = row < 0
@@ -101,48 +86,43 @@ class AnswerTable:
             keys += self._table.clock.write(stamps, keeps_time & is_new)
         replaced = {column.name: [column] for column in keys}
 
-        filled = [each.answer.filled or unfilled(each.answer.series.values) for each in stretches]
-        fields = ["values", "uncertainty", "lower", "upper", *["anomaly"] * self._query.options.anomalies]
-        # Channel × row, so that each column is contiguous.
-        values, uncertainty, lower, upper, *anomaly = (
-            np.ascontiguousarray(np.concatenate([getattr(each, field) for each in filled])[cells].T) for field in fields
-        )
+        filled = [each.filled or unfilled(each.series.values) for each in stretches]
+
+        def by_row(field: str) -> Floats:
+            """Channel × row, so that each column is contiguous."""
+            return np.ascontiguousarray(np.concatenate([getattr(each, field) for each in filled])[cells].T)
+
+        # Rows that share a step were averaged for the model, and each gets its own reading back.
         readings = np.stack([given[channel].to_numpy() for channel in self._channels])
         observed = ~np.isnan(readings)
-        for field in (values, lower, upper):
-            np.copyto(field, readings, where=observed)
-        arrays = [
-            values,
-            observed,
-            uncertainty,
-            lower,
-            upper,
-            *(np.where(observed, each, np.nan) for each in anomaly),
-        ]
-        named = dict(zip(IMPUTE_COLUMNS.values(), arrays, strict=False))
+        fields: dict[str, Floats | Bools] = {"mask": observed, "uncertainty": by_row("uncertainty")}
+        for name in ("values", "lower", "upper"):
+            fields[name] = restore_readings(by_row(name), readings)
+        if self._query.options.anomalies:
+            fields["anomaly"] = np.where(observed, by_row("anomaly"), np.nan)
+        named = {suffix: fields[name] for name, suffix in IMPUTE_COLUMNS.items() if name in fields}
         for index, channel in enumerate(self._channels):
             replaced[channel] = [_column(channel + suffix, field[index]) for suffix, field in named.items()]
         return [column for each in given for column in replaced.get(each.name, [each])]
 
-    def _rows_and_steps(self, stretch: Stretch) -> tuple[Ints, Ints]:
+    def _rows_and_steps(self, stretch: SeriesAnswer) -> tuple[Ints, Ints]:
         """For each row of the answer, the input's row or -1, and its step within the stretch."""
-        length, placed = len(stretch.answer.series), self._table.placements[stretch.series].steps
+        length, placed = len(stretch.series), self._table.placements[stretch.member].steps
         inside = slice(*np.searchsorted(placed, [stretch.start, stretch.start + length]))
         counts = np.bincount(placed[inside] - stretch.start, minlength=length)
         steps = np.repeat(np.arange(length), np.maximum(counts, 1))
         rows = np.full(len(steps), -1)
-        rows[counts[steps] > 0] = self._table.rows[stretch.series][inside]
+        rows[counts[steps] > 0] = self._table.rows[stretch.member][inside]
         return rows, steps
 
-    def _classified(self, stretches: list[Stretch]) -> list[pl.Series]:
+    def _classified(self, stretches: Sequence[SeriesAnswer]) -> list[pl.Series]:
         classes = self._card.classes
-        found = [each.answer.classified for each in stretches]
+        found = [each.classified for each in stretches]
         starts = [each.starts if each else np.zeros(1, int) for each in found]
         columns = self._id_column(stretches, starts)
         if any(len(series) > self._card.window for series in self._query.series):
             ends = [
-                each.ends if each else np.array([len(of.answer.series) - 1])
-                for each, of in zip(found, stretches, strict=True)
+                each.ends if each else np.array([len(of.series) - 1]) for each, of in zip(found, stretches, strict=True)
             ]
             for name, steps in (("start", starts), ("end", ends)):
                 columns.append(self._table.clock.write_whole(name, *self._stamps(stretches, steps)))
@@ -152,12 +132,12 @@ class AnswerTable:
         columns.append(labels.set(pl.Series(np.isnan(probabilities[:, 0])), None))
         return columns + [_column(f"p_{name}", each) for name, each in zip(classes, probabilities.T, strict=True)]
 
-    def _forecast(self, stretches: list[Stretch]) -> list[pl.Series]:
+    def _forecast(self, stretches: Sequence[SeriesAnswer]) -> list[pl.Series]:
         horizon = self._query.options.steps_ahead(self._card)
-        steps = [len(each.answer.series) + np.arange(horizon) for each in stretches]
+        steps = [len(each.series) + np.arange(horizon) for each in stretches]
         unknown = Future(*np.full((4, horizon, len(self._channels)), np.nan))
         fields = {
-            suffix: np.concatenate([getattr(each.answer.future or unknown, field) for each in stretches]).T
+            suffix: np.concatenate([getattr(each.future or unknown, field) for each in stretches]).T
             for field, suffix in FORECAST_COLUMNS.items()
         }
         return [
@@ -170,15 +150,15 @@ class AnswerTable:
             ),
         ]
 
-    def _id_column(self, stretches: list[Stretch], steps: Sequence[Ints]) -> list[pl.Series]:
-        series = np.repeat([each.series for each in stretches], [len(each) for each in steps])
+    def _id_column(self, stretches: Sequence[SeriesAnswer], steps: Sequence[Ints]) -> list[pl.Series]:
+        series = np.repeat([each.member for each in stretches], [len(each) for each in steps])
         return [] if self._ids is None else [self._ids.gather(series)]
 
-    def _stamps(self, stretches: list[Stretch], steps: Sequence[Ints]) -> tuple[Stamps, Bools]:
+    def _stamps(self, stretches: Sequence[SeriesAnswer], steps: Sequence[Ints]) -> tuple[Stamps, Bools]:
         """Those steps' stamps, and whether each keeps its time of day when the clocks change."""
         stamps, keeps_time = [], []
         for stretch, each in zip(stretches, steps, strict=True):
-            timeline = stretch.answer.series.timeline if self._table.records.stamps else None
+            timeline = stretch.series.timeline if self._table.records.stamps else None
             stamps.append(timeline.stamps(each) if timeline else Stamps(stretch.start + each, dated=False))
             keeps_time.append(bool(timeline and timeline.zone and not timeline.zone.steady))
         return join_stamps(stamps), np.repeat(keeps_time, [len(each) for each in steps])

@@ -17,9 +17,9 @@ from gapcast.series.gridding import (
     in_row_order,
     place_readings,
 )
-from gapcast.series.seasons import observed_mean
 from gapcast.series.series import Series
 from gapcast.series.stamps import Stamps, join_stamps, parse_stamp
+from gapcast.series.statistics import observed_mean
 from gapcast.tables.clock import ROW_ORDER, Clock, describe_clock
 from gapcast.tables.identity import Identity
 from gapcast.tables.labels import with_labels

@@ -103,7 +103,7 @@ def test_a_gpu_that_is_not_there_fails_loudly(bundles):
 @pytest.mark.parametrize("folder", bundles_in(shipped_folder()), ids=lambda folder: folder.name)
 def test_a_shipped_bundle_is_small_credited_and_better_than_its_baseline(folder):
     manifest = Bundle.read(folder).manifest
-    assert sum(file.stat().st_size for file in folder.iterdir()) <= (5_000_000 if manifest.general else 2_000_000)
+    assert sum(file.stat().st_size for file in folder.iterdir()) <= (2_000_000 if manifest.channels else 5_000_000)
     assert manifest.credit
     score = manifest.scores.get("mae") or manifest.scores["log_loss"]
     assert score.model < score.baseline

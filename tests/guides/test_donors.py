@@ -1,8 +1,12 @@
 import numpy as np
 
-from gapcast.guides.donors import GUIDES, fit_context
+from gapcast.guides.donors import GUIDES, fit_donors
 
 STEPS = np.arange(600)
+
+
+def fit_context(values, periods):
+    return fit_donors(values[None], np.full((1, values.shape[1], 2), (*periods, 1, 1)[:2]))[0]
 
 
 def test_a_guide_has_the_shape_that_a_gap_hides_when_another_channel_shows_it():

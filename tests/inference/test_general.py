@@ -6,8 +6,8 @@ import pytest
 
 import gapcast
 from gapcast.errors import InputError
-from gapcast.evaluation.baselines import interpolate, seasonal_forecast
-from gapcast.inference import predictor
+from gapcast.evaluation.baselines import linear_fill, seasonal_forecast
+from gapcast.inference import job
 from tests import generated
 from tests.serving import gapcast_command
 
@@ -28,7 +28,7 @@ def test_four_steps_with_no_model_and_no_channels_are_filled(shipped):
 def test_it_learns_from_the_request_that_two_channels_move_together_and_its_intervals_cover():
     truth, shown = holed()
     result, gaps = GENERAL.impute(shown), np.isnan(shown)
-    ours, linear = (np.abs(each - truth)[gaps].mean() for each in (result.values, interpolate(shown, np.zeros(2))))
+    ours, linear = (np.abs(each - truth)[gaps].mean() for each in (result.values, linear_fill(shown, np.zeros(2))))
     assert ours < 0.5 * linear
     assert ((result.lower <= truth) & (truth <= result.upper))[gaps].mean() == pytest.approx(0.9, abs=0.05)
 
@@ -50,7 +50,7 @@ def test_a_series_gets_the_same_answer_alone_and_among_others(task):
 def test_a_long_series_gets_the_same_answer_in_stretches(monkeypatch):
     _, shown = holed(13_000)
     whole = GENERAL.impute(shown, passes=0)
-    monkeypatch.setattr(predictor, "_PIECE_CELLS", 5000)
+    monkeypatch.setattr(job, "_PIECE_CELLS", 5000)
     np.testing.assert_allclose(GENERAL.impute(shown, passes=0).upper, whole.upper, rtol=1e-4)
 
 

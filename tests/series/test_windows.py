@@ -2,14 +2,14 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gapcast.series.series import measure_gaps
+from gapcast.series.gaps import measure_gaps
 from gapcast.series.windows import covering_starts, cut_windows, stitch, trailing_starts
 
 
 @settings(derandomize=True, database=None)
 @given(st.integers(1, 300), st.integers(2, 64))
 def test_stitching_undoes_cutting(length, window):
-    values = np.random.default_rng(length).random((length, 2), np.float32)
+    values = np.random.default_rng(length).random((3, length, 2), np.float32)
     size = min(length, window)
     starts = covering_starts(length, size)
     windows = cut_windows(values, starts, size)
@@ -18,7 +18,7 @@ def test_stitching_undoes_cutting(length, window):
 
 def test_when_two_windows_disagree_then_the_change_is_gradual():
     windows = np.stack([np.zeros((64, 1)), np.ones((64, 1))])
-    (joined,) = stitch([windows], np.ones_like(windows), np.array([0, 48]))
+    ((joined,),) = stitch([windows], np.ones_like(windows), np.array([0, 48]))
     assert (joined[0], joined[-1]) == (0, 1)
     assert np.abs(np.diff(joined[:, 0])).max() < 0.15
 

@@ -21,7 +21,7 @@ def walk(steps, **fields):
 
 @pytest.fixture(scope="module")
 def slow():
-    with running(**SLOW, GAPCAST_MAX_QUEUED_REQUESTS="6", GAPCAST_BODY_TIMEOUT="0.5") as client:
+    with running(**SLOW, GAPCAST_MAX_QUEUED_REQUESTS="6") as client:
         yield client
 
 
@@ -57,8 +57,11 @@ def test_an_engine_error_or_a_nan_fails_only_the_request_that_caused_it(slow):
     assert [each.json().get("code") for each in responses] == [None, None, "engine_error", None, "engine_error", None]
 
 
-def test_a_client_that_stalls_mid_body_is_timed_out(slow):
-    with socket.create_connection(("127.0.0.1", slow.base_url.port), timeout=10) as connection:
+def test_a_client_that_stalls_mid_body_is_timed_out():
+    with (
+        running(GAPCAST_BODY_TIMEOUT="0.5") as http,
+        socket.create_connection(("127.0.0.1", http.base_url.port), timeout=60) as connection,
+    ):
         connection.sendall(b'POST /impute HTTP/1.1\r\nHost: x\r\nContent-Length: 99\r\n\r\n{"series"')
         answer = connection.makefile("rb").read()
     assert answer.startswith(b"HTTP/1.1 408")

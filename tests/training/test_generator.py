@@ -2,6 +2,7 @@ import numpy as np
 
 from gapcast.training.generated_batches import GeneratedFutures, GeneratedGaps
 from gapcast.training.generator import Generator
+from gapcast.training.pretraining import general_manifest
 
 
 def test_generated_lines_have_seasons_counts_and_gaps_that_keep_hours():
@@ -17,7 +18,10 @@ def test_generated_lines_have_seasons_counts_and_gaps_that_keep_hours():
 
 def test_pretraining_batches_are_finite_and_hide_something():
     rng = np.random.default_rng(0)
-    gaps, futures = GeneratedGaps(96).draw(64, rng), GeneratedFutures(512).draw(64, rng)
-    assert all(np.isfinite(each).all() for each in (gaps.values, gaps.context, futures.values, futures.weight))
-    assert (gaps.observed & ~gaps.visible).any(axis=1).all()
+    gaps, futures = (
+        GeneratedGaps(general_manifest("impute")).draw(64, rng),
+        GeneratedFutures(general_manifest("forecast")).draw(64, rng),
+    )
+    assert all(np.isfinite(each).all() for each in (gaps.truth, *gaps.inputs.values(), futures.truth, futures.weight))
+    assert (gaps.observed & ~gaps.inputs["mask"]).any(axis=1).all()
     assert 0 < np.isnan(futures.future).mean() < 0.6

@@ -1,0 +1,43 @@
+"""Brings a manifest of an earlier format up to date as it is read. The files on disk stay as they are."""
+
+from typing import Any
+
+Fields = dict[str, Any]
+
+
+def migrate(manifest: Fields) -> Fields:
+    return _from_format_1(manifest) if manifest.get("format") == 1 else manifest
+
+
+def _from_format_1(old: Fields) -> Fields:
+    """Format 1 had no signature: it followed from the architecture and a flag, `general`.
+
+    The graphs are spelled out here, since they must not change when the networks do.
+    """
+    new = {name: value for name, value in old.items() if name != "general"}
+    task, is_general, is_uasa = old["task"], old["general"], old["architecture"] == "uasa"
+    inputs = ["values", "mask", "present", *["hidden"] * is_uasa]
+    graphs = {
+        "impute": {
+            "inputs": [*inputs, *["context"] * is_general],
+            "outputs": ["value", "scale", "uncertainty", "distilled", "surprise"],
+        },
+        "classify": {"inputs": inputs, "outputs": ["logits"]},
+        "forecast": {
+            "inputs": [*inputs, "calendar", *["periods"] * is_general],
+            "outputs": ["value", "below", "above", "existence"],
+            "fixed_length": not is_general,
+        },
+    }
+    source = "series" if is_general else "training"
+    signature = {
+        "graphs": {each: graphs[each] for each in (task, *["impute"] * is_uasa)},
+        "channels": "apart" if is_general else "together",
+        "scale": source,
+        "periods": source,
+        "floor": "training" if old["channels"] else "series",
+        "clip": 8.0 if is_uasa else None,
+        "cell_cost": 1.0 if is_uasa else 0.5,
+    }
+    calibration = {**old["calibration"], "probe": task == "impute" and not old["channels"]}
+    return {**new, "format": 2, "signature": signature, "calibration": calibration}

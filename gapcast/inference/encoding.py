@@ -1,0 +1,77 @@
+"""From scaled windows to a graph's inputs, and from its outputs back. Serving and training both come through here."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gapcast.bundle.manifest import Manifest
+from gapcast.bundle.signature import Task
+from gapcast.engines.engine import Arrays
+from gapcast.inference.folds import hidden_cells
+from gapcast.series.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Windows:
+    """All that a graph may be told. It is given the parts that its signature names."""
+
+    values: Floats
+    """Window × step × channel, scaled, with NaN in the gaps."""
+    lengths: Ints | None = None
+    """How many steps of each window are real, if not all. A forecast's are the last, and the others' the first."""
+    context: Floats | None = None
+    """Window × step × channel × guide."""
+    calendar: Floats | None = None
+    """Window × step ahead × feature."""
+    periods: Ints | None = None
+    """Window × channel × 2."""
+
+
+def encode(manifest: Manifest, task: Task, windows: Windows, placement: Ints | None = None) -> Arrays:
+    """All inputs but `hidden`. `placement` has each channel's place among the graph's, if they differ."""
+    count, size, channels = windows.values.shape
+    length = max(manifest.run_length(task, size), size)
+    real = slice(length - size, None) if task == "forecast" else slice(size)
+    rows_each = channels if manifest.signature.channels == "apart" else 1
+
+    def as_rows(cells: NDArray[Any], padding: float) -> NDArray[Any]:
+        if rows_each > 1:
+            cells = cells.swapaxes(1, 2).reshape(count * channels, size, 1, *cells.shape[3:])
+        if length == size and placement is None:
+            return np.ascontiguousarray(cells)
+        rows = np.full((len(cells), length, manifest.graph_channels, *cells.shape[3:]), padding, np.float32)
+        rows[:, real, slice(None) if placement is None else placement] = cells
+        return rows
+
+    values = as_rows(windows.values, np.nan)
+    mask, present = ~np.isnan(values), np.zeros(values.shape[:2], bool)
+    if windows.lengths is None:
+        present[:, real] = True
+    else:
+        steps = np.arange(size)[:: -1 if task == "forecast" else 1]
+        present[:, real] = steps < windows.lengths.repeat(rows_each)[:, None]
+
+    inputs = {"values": np.where(mask, values, np.float32(0)), "mask": mask, "present": present}
+    if windows.context is not None:
+        inputs["context"] = as_rows(windows.context, 0)
+    if windows.calendar is not None:
+        inputs["calendar"] = windows.calendar.repeat(rows_each, axis=0)
+    if windows.periods is not None:
+        inputs["periods"] = windows.periods[:, :rows_each].reshape(-1, 2)
+    return inputs
+
+
+def graph_inputs(manifest: Manifest, task: Task, encoded: Arrays, passes: int) -> Arrays:
+    """Those that the graph names, in its order. `hidden` is made only now, since it is the largest by far."""
+    return {
+        name: hidden_cells(encoded["mask"], passes) if name == "hidden" else encoded[name]
+        for name in manifest.signature.graphs[task].inputs
+    }
+
+
+def decode(output: NDArray[Any], steps: int, channels: int, placement: Ints | None = None) -> NDArray[Any]:
+    """The inverse of `encode` for one of a graph's outputs: window × step × channel, without padding."""
+    output = output[:, :steps] if placement is None else output[:, :steps].take(placement, axis=2)
+    return output if output.shape[2] == channels else output.reshape(-1, channels, steps).swapaxes(1, 2)

@@ -1,0 +1,78 @@
+"""Forecasting around the engine."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gapcast.inference.batches import Batch, Outputs, by_periods, reassemble
+from gapcast.inference.distribution import Estimate, in_users_units
+from gapcast.inference.encoding import Windows, decode, encode
+from gapcast.inference.notes import Notes
+from gapcast.inference.panel import Panel
+from gapcast.inference.query import Future
+from gapcast.inference.setup import Setup
+from gapcast.intervals import normal_factor, reach
+from gapcast.series.arrays import Floats
+from gapcast.series.seasons import seasonal_mean
+from gapcast.series.timeline import CALENDAR_FEATURES, calendar
+
+
+class Forecasting:
+    def __init__(self, setup: Setup, panel: Panel, horizon: int, notes: Notes) -> None:
+        self._setup, self._panel, self._horizon = setup, panel, horizon
+        manifest = setup.manifest
+        recent = panel.values[:, -manifest.window :]
+        self._periods = manifest.periods_of(panel.series, panel.values)
+        self._silent = panel.seen & np.isnan(recent).all(axis=1, keepdims=True)
+        notes.silent(self._silent)
+
+        windows = Windows(panel.scaler.scale(recent), calendar=self._calendar(), periods=self._periods)
+        whole = Batch("forecast", setup.passes, encode(manifest, "forecast", windows, setup.placement))
+        self._rows = by_periods(whole)
+        self.batches = list(self._rows)
+
+    def finish(self, outputs: Outputs) -> Sequence[Future]:
+        setup, panel = self._setup, self._panel
+        answered = reassemble(self._rows, outputs)
+        value, below, above, logit = (
+            decode(answered[name], self._horizon, len(setup.names), setup.placement)
+            for name in ("value", "below", "above", "existence")
+        )
+        factors = setup.forecast_factors[reach(np.arange(1, self._horizon + 1))]
+        estimate = self._where_blind(Estimate(value, factors * below, factors * above))
+        values, lower, upper = in_users_units(panel, estimate)
+        return list(map(Future, values, lower, upper, self._existence(logit)))
+
+    def _calendar(self) -> Floats:
+        manifest, series = self._setup.manifest, self._panel.series
+        ahead = np.arange(manifest.run_horizon(self._horizon))
+        features = np.zeros((len(series), len(ahead), CALENDAR_FEATURES), np.float32)
+        if manifest.grid:  # trained without stamps, a model knows no calendar
+            for dates, each in zip(features, series, strict=True):
+                if each.timeline:
+                    dates[:] = calendar(each.timeline, len(each) + ahead)
+        return features
+
+    def _where_blind(self, estimate: Estimate) -> Estimate:
+        """The graph saw no reading of a silent channel, so it gets the seasonal mean of its last window of them.
+
+        A channel that was never read gets its median in training.
+        """
+        panel, blind = self._panel, self._silent | ~self._panel.seen
+        if not blind.any():
+            return estimate
+        level = np.zeros(estimate.value.shape) + panel.scaler.center
+        for member, _, channel in np.argwhere(self._silent):
+            readings = panel.values[member, :, channel]
+            last = int(np.flatnonzero(~np.isnan(readings))[-1])
+            history = readings[max(last + 1 - self._setup.manifest.window, 0) :, None]
+            level[member, :, channel] = seasonal_mean(history, self._periods[member, channel, 0], self._horizon)[:, 0]
+        half = normal_factor(self._setup.level) * panel.deviation
+        fallback = Estimate(panel.scaler.scale(level), half, half)
+        return Estimate(*(np.where(blind, *pair) for pair in zip(fallback, estimate, strict=True)))
+
+    def _existence(self, logit: Floats) -> Floats:
+        calibration = self._setup.manifest.calibration.existence
+        logit = calibration.slope * logit.astype(np.float64) + calibration.offsets[0]
+        probability: Floats = np.rint(5e5 + 5e5 * np.tanh(logit / 2)) / 1e6
+        return probability

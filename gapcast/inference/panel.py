@@ -1,0 +1,71 @@
+"""Series of one length as one array, and the first stage of the pipeline: their scale and their floor."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gapcast.bundle.signature import Signature
+from gapcast.inference.setup import Setup
+from gapcast.series.arrays import Bools, Floats
+from gapcast.series.scaling import Scaler, stops_at_zero
+from gapcast.series.series import Series
+from gapcast.series.statistics import extremes, observed_deviation
+
+
+@dataclass(frozen=True)
+class Panel:
+    """`values` is series × step × channel, in the user's units. The other arrays are series × 1 × channel."""
+
+    series: Sequence[Series]
+    values: Floats
+    seen: Bools
+    """The channels that have a reading."""
+    scaler: Scaler
+    rescaled: Bools
+    """The channels that were too far outside the training range for its scale."""
+    unknown: Bools
+    """The channels with no scale at all, of which nothing can be said."""
+    floor: Floats
+    """The least answer: 0 where a channel cannot be negative and never is."""
+    trained_deviation: Floats | None
+
+    @property
+    def length(self) -> int:
+        return int(self.values.shape[1])
+
+    @cached_property
+    def deviation(self) -> Floats:
+        """Scaled: the error to expect where nothing is known but the channel."""
+        if self.trained_deviation is not None:
+            return self.trained_deviation
+        return np.nan_to_num(observed_deviation(self.values)) / self.scaler.spread
+
+
+def stack(series: Sequence[Series]) -> Floats:
+    """Series × step × channel. NumPy is then called once for them all."""
+    return series[0].values[None] if len(series) == 1 else np.array([each.values for each in series])
+
+
+def fit_panel(setup: Setup, series: Sequence[Series], values: Floats) -> Panel:
+    lowest, highest = extremes(values)
+    seen, nowhere = ~np.isnan(lowest), np.zeros(lowest.shape, bool)
+    floored = nowhere
+    if setup.signature.floor == "training":
+        floored = setup.non_negative & ~(lowest < 0)
+    elif setup.signature.floor == "series":
+        floored = stops_at_zero(values)
+    floor = np.where(floored, 0, -np.inf)
+
+    scaler = choose_scaler(setup.signature, setup.scaler, values, (lowest, highest))
+    if setup.signature.scale == "series":
+        return Panel(series, values, seen, scaler, nowhere, ~seen, floor, None)
+    rescaled = nowhere | (scaler.center != setup.scaler.center)
+    return Panel(series, values, seen, scaler, rescaled, nowhere, floor, setup.deviation / setup.scaler.spread)
+
+
+def choose_scaler(
+    signature: Signature, trained: Scaler, values: Floats, ends: tuple[Floats, Floats] | None = None
+) -> Scaler:
+    return Scaler.fit(values) if signature.scale == "series" else trained.adapt(values, ends)

@@ -1,0 +1,105 @@
+"""Intervals: the conformal factors that turn a network's error scale into bounds that cover what they claim.
+
+A *miss* is the factor by which a cell's error scale would have to grow to reach the truth. Training fits `Bands` to
+held-out misses, a probe refits them on a request, and `inference.distribution` applies them.
+"""
+
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from gapcast.series.arrays import Floats, Ints
+from gapcast.series.statistics import reading_counts
+
+LEVELS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.97, 0.98, 0.99)
+"""The coverages that are calibrated; those between are interpolated."""
+REACHES = ("1", "2", "3-4", "5-8", "9-16", "17-32", "33-64", "65+", "whole channel")
+"""The groups of gap length, or of steps ahead, that have factors of their own."""
+WHOLE_CHANNEL = len(REACHES) - 1
+UNPROBED = 1.15
+"""Widens the intervals of a series that is too short to probe: real ones err more than generated ones."""
+
+_REACH_OF: Ints = np.ceil(np.log2(np.arange(66).clip(1))).astype(np.intp)
+_TRUSTED_MISSES = 10  # a group that should have this many cells outside counts half on its own
+_TRUSTED_PROBES = 6  # the same for the probe of one channel
+
+
+class Bands(BaseModel):
+    """A factor for each reach times one for each channel, with a column for each of `LEVELS`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    by_reach: list[list[float]]
+    by_channel: list[list[float]]
+    map_weight: float = 0.0
+    """How much of the spread over the masked passes is added to the error scale."""
+
+    def factors(self, level: float, channels: Ints) -> Floats:
+        """Reach × channel."""
+        weights = np.array([np.interp(level, LEVELS, unit) for unit in np.eye(len(LEVELS))])
+        table = np.array(self.by_reach)[:, None] * np.array(self.by_channel)[channels]
+        factors: Floats = np.maximum.accumulate(table, axis=-1) @ weights
+        return factors
+
+
+class Misses(NamedTuple):
+    """An entry for each held-out cell."""
+
+    size: Floats
+    channel: Ints
+    reach: Ints
+
+
+def reach(steps: Ints) -> Ints:
+    """The group of a gap that long, or of a step that far ahead."""
+    return _REACH_OF.take(steps, mode="clip")
+
+
+def normal_factor(level: float) -> float:
+    """Half the width, in standard deviations, of a normal distribution's interval."""
+    return NormalDist().inv_cdf((1 + level) / 2)
+
+
+def fit_bands(held_out: Misses, earlier: Misses, channels: int) -> Bands:
+    """Held-out cells set the width.
+
+    How channels differ is also read off earlier ones, since the last tenth of a series is a single season.
+    """
+    pooled = Misses._make(map(np.concatenate, zip(held_out, earlier, strict=True)))
+    sizes = pooled.size[:, None]
+    by_channel = _by_group(sizes / conformal_factors(sizes), pooled.channel, channels)
+    sizes = held_out.size[:, None] / by_channel[held_out.channel]
+    overall = conformal_factors(sizes)
+    by_reach = overall * _by_group(sizes / overall, held_out.reach, len(REACHES))
+    return Bands(by_reach=by_reach.round(5).tolist(), by_channel=by_channel.round(5).tolist())
+
+
+def probe_factors(misses: Floats, level: float) -> Floats:
+    """By how much each channel's intervals have to grow, from series × cell × channel with NaN where not probed."""
+    counts = reading_counts(misses)
+    own = np.take_along_axis(np.sort(misses, axis=1), (counts * level).astype(int), axis=1)
+    return _shrink(np.nan_to_num(own, nan=1).clip(0.5, 4), counts * (1 - level), _TRUSTED_PROBES)
+
+
+def conformal_factors(misses: Floats) -> Floats:
+    """The split-conformal quantile at each level, of cells × levels or of cells × 1."""
+    if not len(misses):
+        return np.ones(len(LEVELS))
+    ranks = np.ceil((len(misses) + 1) * np.array(LEVELS)).astype(int).clip(max=len(misses))
+    quantiles: Floats = np.sort(misses, axis=0)[ranks - 1, np.arange(len(LEVELS)) % misses.shape[1]].clip(0.01)
+    return quantiles
+
+
+def _by_group(misses: Floats, group: Ints, groups: int) -> Floats:
+    """Group × level: each group's own quantiles, shrunk where its cells are few."""
+    outside = np.bincount(group, minlength=groups)[:, None] * (1 - np.array(LEVELS))
+    own = np.array([conformal_factors(misses[group == each]) for each in range(groups)])
+    return _shrink(own, outside, _TRUSTED_MISSES)
+
+
+def _shrink(factors: Floats, outside: Floats, trusted: float) -> Floats:
+    """Towards 1. A quantile is as certain as the number of cells that should lie `outside` it is large."""
+    shrunk: Floats = factors ** (outside / (outside + trusted))
+    return shrunk
