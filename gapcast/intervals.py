@@ -18,12 +18,17 @@ LEVELS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.97, 0.98, 0.99)
 REACHES = ("1", "2", "3-4", "5-8", "9-16", "17-32", "33-64", "65+", "whole channel")
 """The groups of gap length, or of steps ahead, that have factors of their own."""
 WHOLE_CHANNEL = len(REACHES) - 1
+MAP_LEVEL = 0.9
+"""The uncertainty map is read off this level's interval, whichever level is asked for."""
 UNPROBED = 1.15
 """Widens the intervals of a series that is too short to probe: real ones err more than generated ones."""
 
 _REACH_OF: Ints = np.ceil(np.log2(np.arange(66).clip(1))).astype(np.intp)
 _TRUSTED_MISSES = 10  # a group that should have this many cells outside counts half on its own
 _TRUSTED_PROBES = 6  # the same for the probe of one channel
+_CELLS_AS_ONE = np.sqrt(2.0 ** np.arange(len(REACHES)))  # the cells of one gap, or of one forecast, miss together
+_LARGEST_RISE = (*[1.5] * (len(REACHES) - 2), 3.0)  # from one reach to the next
+_LARGEST_CHANNEL_FACTOR = 8.0
 
 
 class Bands(BaseModel):
@@ -42,6 +47,19 @@ class Bands(BaseModel):
         table = np.array(self.by_reach)[:, None] * np.array(self.by_channel)[channels]
         factors: Floats = np.maximum.accumulate(table, axis=-1) @ weights
         return factors
+
+    def checked(self) -> "Bands":
+        """With no factor absurd beside its neighbour's.
+
+        A network's own scale grows with the reach, so the factors hardly do. One that leaps rests on a few odd cells.
+        """
+        by_reach = np.array(self.by_reach)
+        for row, rise in enumerate(_LARGEST_RISE, 1):
+            by_reach[row] = np.minimum(by_reach[row], rise * by_reach[row - 1])
+        by_channel = np.minimum(self.by_channel, _LARGEST_CHANNEL_FACTOR)
+        return self.model_copy(
+            update={"by_reach": by_reach.round(5).tolist(), "by_channel": by_channel.round(5).tolist()}
+        )
 
 
 class Misses(NamedTuple):
@@ -69,11 +87,17 @@ def fit_bands(held_out: Misses, earlier: Misses, channels: int) -> Bands:
     """
     pooled = Misses._make(map(np.concatenate, zip(held_out, earlier, strict=True)))
     sizes = pooled.size[:, None]
-    by_channel = _by_group(sizes / conformal_factors(sizes), pooled.channel, channels)
+    own, outside = _by_group(sizes / conformal_factors(sizes), pooled.channel, channels)
+    by_channel = np.minimum(_shrink(own, outside, _TRUSTED_MISSES), _LARGEST_CHANNEL_FACTOR)
+
     sizes = held_out.size[:, None] / by_channel[held_out.channel]
-    overall = conformal_factors(sizes)
-    by_reach = overall * _by_group(sizes / overall, held_out.reach, len(REACHES))
-    return Bands(by_reach=by_reach.round(5).tolist(), by_channel=by_channel.round(5).tolist())
+    own, outside = _by_group(sizes, held_out.reach, len(REACHES))
+    by_reach, neighbour = [], conformal_factors(sizes)
+    for factors, evidence in zip(own, outside / _CELLS_AS_ONE[:, None], strict=True):
+        # A group with few cells borrows from the one before it, and the first from all.
+        neighbour = neighbour * _shrink(factors / neighbour, evidence, _TRUSTED_MISSES)
+        by_reach.append(neighbour.tolist())
+    return Bands(by_reach=by_reach, by_channel=by_channel.tolist()).checked()
 
 
 def probe_factors(misses: Floats, level: float) -> Floats:
@@ -92,11 +116,10 @@ def conformal_factors(misses: Floats) -> Floats:
     return quantiles
 
 
-def _by_group(misses: Floats, group: Ints, groups: int) -> Floats:
-    """Group × level: each group's own quantiles, shrunk where its cells are few."""
+def _by_group(misses: Floats, group: Ints, groups: int) -> tuple[Floats, Floats]:
+    """Group × level: each group's own quantiles, and how many of its cells should lie outside them."""
     outside = np.bincount(group, minlength=groups)[:, None] * (1 - np.array(LEVELS))
-    own = np.array([conformal_factors(misses[group == each]) for each in range(groups)])
-    return _shrink(own, outside, _TRUSTED_MISSES)
+    return np.array([conformal_factors(misses[group == each]) for each in range(groups)]), outside
 
 
 def _shrink(factors: Floats, outside: Floats, trusted: float) -> Floats:

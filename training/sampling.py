@@ -154,7 +154,8 @@ def _fit_series(part: Part, manifest: Manifest) -> tuple[list[Floats], list[Floa
     periods: list[tuple[int, ...]] = []
     for series in part.series:
         values, rows = series.values[None], series.values.shape[1] // manifest.graph_channels
-        scaler, own = choose_scaler(signature, trained, values), manifest.periods_of([series], values)
+        scaler = choose_scaler(signature, trained, values)
+        own = manifest.periods_of([series], values, scaler)
         scaled += np.split(scaler.scale(values)[0], rows, axis=1)
         periods += map(tuple, own[0, :rows].tolist())
         if "context" in signature.graphs[manifest.task].inputs:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from gapcast.intervals import Bands
+
 Fields = dict[str, Any]
 
 
@@ -40,4 +42,7 @@ def _from_format_1(old: Fields) -> Fields:
         "cell_cost": 1.0 if is_uasa else 0.5,
     }
     calibration = {**old["calibration"], "probe": task == "impute" and not old["channels"]}
+    # Nothing checked these factors for sense, and some made a band 60 deviations wide.
+    calibration["impute"] = [Bands(**each).checked() for each in calibration["impute"]]
+    calibration["forecast"] = calibration["forecast"] and Bands(**calibration["forecast"]).checked()
     return {**new, "format": 2, "signature": signature, "calibration": calibration}

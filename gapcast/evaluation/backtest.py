@@ -15,6 +15,7 @@ from gapcast.intervals import WHOLE_CHANNEL, reach
 from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.gaps import measure_gaps
 from gapcast.series.names import match_channels
+from gapcast.series.scaling import Scaler
 from gapcast.series.series import Series
 
 _WINDOWS = 3000  # of a long recording, which has one for every step
@@ -100,7 +101,7 @@ class Backtest:
     def forecast(self, series: Sequence[Series], origins: Sequence[tuple[int, int]], options: Options) -> Forecasts:
         """Each origin is a series' index and the first step to forecast; all before it is history."""
         window = self.manifest.window
-        periods = [self.manifest.periods_of([each], each.values[None])[0, 0] for each in series]
+        periods = list(map(self._shortest_season, series))
         histories = [series[index].cut(max(step - window, 0), step) for index, step in origins]
         missingness = [1 - each.mask.mean(axis=0) for each in series]
         found = []
@@ -109,7 +110,7 @@ class Backtest:
         ):
             if future := answer.future:
                 truth = series[index].values[step : step + len(future.values)]
-                value, existence = seasonal_forecast(answer.series.values, periods[index][0], len(truth), self._medians)
+                value, existence = seasonal_forecast(answer.series.values, periods[index], len(truth), self._medians)
                 rows = reach(np.arange(1, len(truth) + 1))[:, None]
                 every = [truth, future.values, future.lower, future.upper, value, self._columns[None], rows]
                 every += [future.existence, existence, missingness[index][None]]
@@ -136,6 +137,11 @@ class Backtest:
             if each.classified
         ]
         return Labelled(*map(np.array, zip(*found, strict=True)))
+
+    def _shortest_season(self, series: Series) -> int:
+        """That of most of its channels."""
+        periods = self.manifest.periods_of([series], series.values[None], Scaler.fit(series.values))
+        return int(np.bincount(periods[0, :, 0]).argmax())
 
 
 def rolling_origins(series: Sequence[Series], firsts: Sequence[int], horizon: int, most: int) -> list[tuple[int, int]]:

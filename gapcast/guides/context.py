@@ -4,7 +4,7 @@ import numpy as np
 
 from gapcast.guides.donors import fit_donors
 from gapcast.series.arrays import Floats, Ints
-from gapcast.series.scaling import Scaler
+from gapcast.series.scaling import CLIP, Scaler
 from gapcast.series.windows import cut_windows
 
 _BLOCK = 6000  # steps that share a fit
@@ -30,4 +30,4 @@ class Context:
 
     def _fit(self, block: int) -> Floats:
         start, stop = self._bounds[block : block + 2]
-        return fit_donors(self._scaler.scale(self._values[:, start:stop]), self._periods)
+        return fit_donors(self._scaler.scale(self._values[:, start:stop]).clip(-CLIP, CLIP), self._periods)

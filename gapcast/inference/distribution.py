@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gapcast.inference.panel import Panel
-from gapcast.series.arrays import Floats
+from gapcast.intervals import normal_factor
+from gapcast.series.arrays import Bools, Floats
+from gapcast.series.statistics import reading_counts
 
 
 class Estimate(NamedTuple):
@@ -15,14 +17,23 @@ class Estimate(NamedTuple):
     below: Floats
     above: Floats
 
+    def overrule(self, cells: Bools, other: "Estimate") -> "Estimate":
+        return Estimate(*(np.where(cells, theirs, ours) for ours, theirs in zip(self, other, strict=True)))
+
+
+def where_steady(panel: Panel, estimate: Estimate, level: float) -> Estimate:
+    """Equal readings show no scale but their own size. The more there are, the less likely the next is to differ."""
+    if not panel.steady.any():
+        return estimate
+    half = normal_factor(level) / (reading_counts(panel.values) + 1)
+    return estimate.overrule(panel.steady, Estimate(np.zeros_like(half), half, half))
+
 
 def in_users_units(panel: Panel, estimate: Estimate) -> Floats:
     """The values, the lower bounds and the upper bounds, stacked."""
     value, below, above = estimate
-    scaler = panel.scaler
-    fields: Floats = np.maximum(
-        scaler.tidy(scaler.unscale(np.array([value, value - below, value + above]))), panel.floor
-    )
+    unscaled = panel.scaler.unscale(np.array([value, value - below, value + above]))
+    fields: Floats = np.maximum(panel.scaler.tidy(unscaled), panel.floor)
     if panel.unknown.any():
         np.copyto(fields, np.nan, where=panel.unknown)
     return fields

@@ -20,7 +20,7 @@ class Windows:
     values: Floats
     """Window × step × channel, scaled, with NaN in the gaps."""
     lengths: Ints | None = None
-    """How many steps of each window are real, if not all. A forecast's are the last, and the others' the first."""
+    """The real steps of each window, or of each of its channels: a forecast's last ones, and else the first."""
     context: Floats | None = None
     """Window × step × channel × guide."""
     calendar: Floats | None = None
@@ -51,7 +51,9 @@ def encode(manifest: Manifest, task: Task, windows: Windows, placement: Ints | N
         present[:, real] = True
     else:
         steps = np.arange(size)[:: -1 if task == "forecast" else 1]
-        present[:, real] = steps < windows.lengths.repeat(rows_each)[:, None]
+        present[:, real] = steps < np.broadcast_to(windows.lengths.reshape(count, -1), (count, rows_each)).reshape(
+            -1, 1
+        )
 
     inputs = {"values": np.where(mask, values, np.float32(0)), "mask": mask, "present": present}
     if windows.context is not None:

@@ -4,29 +4,40 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gapcast.guides.history import clean_history
 from gapcast.inference.batches import Batch, Outputs, by_periods, reassemble
-from gapcast.inference.distribution import Estimate, in_users_units
+from gapcast.inference.distribution import Estimate, in_users_units, where_steady
 from gapcast.inference.encoding import Windows, decode, encode
 from gapcast.inference.notes import Notes
-from gapcast.inference.panel import Panel
+from gapcast.inference.panel import fit_panel
 from gapcast.inference.query import Future
 from gapcast.inference.setup import Setup
 from gapcast.intervals import normal_factor, reach
 from gapcast.series.arrays import Floats
 from gapcast.series.seasons import seasonal_mean
+from gapcast.series.series import Series
 from gapcast.series.timeline import CALENDAR_FEATURES, calendar
+
+_WINDOWS_REMEMBERED = 2
 
 
 class Forecasting:
-    def __init__(self, setup: Setup, panel: Panel, horizon: int, notes: Notes) -> None:
-        self._setup, self._panel, self._horizon = setup, panel, horizon
+    def __init__(self, setup: Setup, series: Sequence[Series], values: Floats, horizon: int, notes: Notes) -> None:
         manifest = setup.manifest
-        recent = panel.values[:, -manifest.window :]
-        self._periods = manifest.periods_of(panel.series, panel.values)
-        self._silent = panel.seen & np.isnan(recent).all(axis=1, keepdims=True)
+        self._setup, self._horizon = setup, horizon
+        self._silent = np.isnan(values[:, -manifest.window :]).all(axis=1, keepdims=True)
+        # Seasons show better in more than the graph's window.
+        remembered = values[:, -_WINDOWS_REMEMBERED * manifest.window :]
+        history = clean_history(series, remembered, channels_apart=setup.signature.channels == "apart")
+        self._panel = panel = fit_panel(setup, series, self._with_older_readings(history.values, values))
+        self._silent &= panel.seen
+        notes.scaled(panel)
+        notes.cleaned(history)
         notes.silent(self._silent)
 
-        windows = Windows(panel.scaler.scale(recent), calendar=self._calendar(), periods=self._periods)
+        self._periods = manifest.periods_of(series, history.values, panel.scaler)
+        recent = panel.scaler.scale(history.values[:, -manifest.window :])
+        windows = Windows(recent, history.lengths, calendar=self._calendar(), periods=self._periods)
         whole = Batch("forecast", setup.passes, encode(manifest, "forecast", windows, setup.placement))
         self._rows = by_periods(whole)
         self.batches = list(self._rows)
@@ -40,8 +51,15 @@ class Forecasting:
         )
         factors = setup.forecast_factors[reach(np.arange(1, self._horizon + 1))]
         estimate = self._where_blind(Estimate(value, factors * below, factors * above))
-        values, lower, upper = in_users_units(panel, estimate)
+        values, lower, upper = in_users_units(panel, where_steady(panel, estimate, setup.level))
         return list(map(Future, values, lower, upper, self._existence(logit)))
+
+    def _with_older_readings(self, history: Floats, values: Floats) -> Floats:
+        """A silent channel keeps all that it has."""
+        if not self._silent.any():
+            return history
+        padded = np.pad(history, ((0, 0), (values.shape[1] - history.shape[1], 0), (0, 0)), constant_values=np.nan)
+        return np.where(self._silent, values, padded)
 
     def _calendar(self) -> Floats:
         manifest, series = self._setup.manifest, self._panel.series
@@ -68,8 +86,7 @@ class Forecasting:
             history = readings[max(last + 1 - self._setup.manifest.window, 0) :, None]
             level[member, :, channel] = seasonal_mean(history, self._periods[member, channel, 0], self._horizon)[:, 0]
         half = normal_factor(self._setup.level) * panel.deviation
-        fallback = Estimate(panel.scaler.scale(level), half, half)
-        return Estimate(*(np.where(blind, *pair) for pair in zip(fallback, estimate, strict=True)))
+        return estimate.overrule(blind, Estimate(panel.scaler.exact(level), half, half))
 
     def _existence(self, logit: Floats) -> Floats:
         calibration = self._setup.manifest.calibration.existence

@@ -77,19 +77,21 @@ class _Group:
     def __init__(self, job: Job, members: list[int]) -> None:
         setup, task, options = job.setup, job.query.task, job.query.options
         self._members, self._series = members, [job.query.series[member] for member in members]
-        panel = fit_panel(setup, self._series, stack(self._series))
-        self._has_readings = np.asarray(panel.seen.any(axis=(1, 2)))
+        values = stack(self._series)
+        self._has_readings = np.asarray(~np.isnan(values).all(axis=(1, 2)))
         job.notes.unanswered += [member for member, has in zip(members, self._has_readings, strict=True) if not has]
-        job.notes.scaled(panel)
-        job.drift.count_readings(panel.values, setup)
+        job.drift.count_readings(values, setup)
 
         self._imputing = self._classifying = self._forecasting = None
-        if task == "impute" or options.imputation:
-            self._imputing = Imputing(setup, panel, options, job.notes, job.drift)
-        if task == "classify":
-            self._classifying = Classifying(setup, panel)
         if task == "forecast":
-            self._forecasting = Forecasting(setup, panel, options.steps_ahead(setup.manifest), job.notes)
+            self._forecasting = Forecasting(setup, self._series, values, options.steps_ahead(setup.manifest), job.notes)
+        if task != "forecast" or options.imputation:
+            panel = fit_panel(setup, self._series, values)
+            job.notes.scaled(panel)
+            if task == "classify":
+                self._classifying = Classifying(setup, panel)
+            if task == "impute" or options.imputation:
+                self._imputing = Imputing(setup, panel, options, job.notes, job.drift)
 
     def prepare(self, steps: range) -> list[Batch]:
         self._steps = steps

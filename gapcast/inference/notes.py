@@ -6,6 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from gapcast.errors import counted, listing
+from gapcast.guides.history import History
 from gapcast.inference.panel import Panel
 from gapcast.inference.query import Query
 from gapcast.inference.setup import Setup
@@ -26,6 +27,15 @@ class Notes:
         if not panel.seen.all():
             self._flag("never observed in at least one series", ~panel.seen & panel.seen.any(axis=2, keepdims=True))
         self._flag("far outside the training range in at least one series, so rescaled", panel.rescaled)
+        remark = "the same at every reading in at least one series, so the interval is a guess from its size"
+        self._flag(remark, panel.steady)
+
+    def cleaned(self, history: History) -> None:
+        self._flag(
+            "with rare, extreme readings in at least one series, which the forecast ignores", history.has_glitches
+        )
+        remark = "far from its earlier readings in at least one series, so forecast from those since the change"
+        self._flag(remark, history.has_old_regime)
 
     def silent(self, channels: Bools) -> None:
         remark = f"silent for the last {self._window} in at least one series, so forecast from older readings"

@@ -27,6 +27,10 @@ class Panel:
     """The channels that were too far outside the training range for its scale."""
     unknown: Bools
     """The channels with no scale at all, of which nothing can be said."""
+    steady: Bools
+    """The channels whose scale would come from readings that are all equal. Their size stands in for it."""
+    ends: tuple[Floats, Floats]
+    """The lowest and the highest reading."""
     floor: Floats
     """The least answer: 0 where a channel cannot be negative and never is."""
     trained_deviation: Floats | None
@@ -60,9 +64,14 @@ def fit_panel(setup: Setup, series: Sequence[Series], values: Floats) -> Panel:
 
     scaler = choose_scaler(setup.signature, setup.scaler, values, (lowest, highest))
     if setup.signature.scale == "series":
-        return Panel(series, values, seen, scaler, nowhere, ~seen, floor, None)
-    rescaled = nowhere | (scaler.center != setup.scaler.center)
-    return Panel(series, values, seen, scaler, rescaled, nowhere, floor, setup.deviation / setup.scaler.spread)
+        rescaled, unknown, is_own_scale, deviation = nowhere, ~seen, seen, None
+    else:
+        rescaled = is_own_scale = nowhere | (scaler.center != setup.scaler.center)
+        unknown, deviation = nowhere, setup.deviation / setup.scaler.spread
+    if (steady := is_own_scale & (lowest == highest)).any():
+        size = np.where(np.abs(lowest) > 1e-100, np.abs(lowest), 1)
+        scaler = Scaler(np.where(steady, lowest, scaler.center), np.where(steady, size, scaler.spread))
+    return Panel(series, values, seen, scaler, rescaled, unknown, steady, (lowest, highest), floor, deviation)
 
 
 def choose_scaler(

@@ -10,6 +10,7 @@ from gapcast.inference.setup import Setup
 from gapcast.intervals import probe_factors, reach
 from gapcast.series.arrays import Bools, Floats
 from gapcast.series.gaps import measure_gaps
+from gapcast.series.scaling import CLIP
 from gapcast.series.windows import cut_windows
 
 _PROBED_WINDOWS = 16
@@ -27,21 +28,21 @@ class Probe:
         starts = starts[:: -(-len(starts) // _PROBED_WINDOWS)]
         hidden = _shifted_gaps(~np.isnan(scaled))
         shown = np.where(hidden, np.nan, scaled)
-        self._truth = cut_windows(np.where(hidden, scaled, np.nan), starts, window)
+        self._truth = cut_windows(np.where(hidden & (np.abs(scaled) < CLIP), scaled, np.nan), starts, window)
         self._reach = reach(cut_windows(measure_gaps(~np.isnan(shown)).length, starts, window))
         windows = Windows(cut_windows(shown, starts, window), context=context.cut(starts, window) if context else None)
         self.batch = Batch("impute", 0, encode(setup.manifest, "impute", windows, setup.placement))
 
-    def factors(self, outputs: Outputs) -> Floats:
+    def factors(self, outputs: Outputs, level: float) -> Floats:
         """Series × 1 × channel: by how much the intervals have to grow."""
         setup, (_, window, channels) = self._setup, self._truth.shape
         value, scale, uncertainty = (
             decode(outputs[self.batch][name], window, channels, setup.placement)
             for name in ("value", "scale", "uncertainty")
         )
-        half = setup.impute_factors[self._reach, np.arange(channels)] * (scale + setup.map_weight * uncertainty)
+        half = setup.impute_factors[level][self._reach, np.arange(channels)] * (scale + setup.map_weight * uncertainty)
         misses = np.abs(self._truth - value) / (half + 1e-9)
-        return probe_factors(misses.reshape(self._count, -1, channels), setup.level)
+        return probe_factors(misses.reshape(self._count, -1, channels), level)
 
 
 def _shifted_gaps(mask: Bools) -> Bools:

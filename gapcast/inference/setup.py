@@ -7,7 +7,7 @@ import numpy as np
 
 from gapcast.bundle.manifest import PASS_CLASSES, SHARES, Manifest
 from gapcast.errors import listing
-from gapcast.intervals import REACHES, Bands
+from gapcast.intervals import MAP_LEVEL, REACHES, Bands
 from gapcast.series.arrays import Floats, Ints
 from gapcast.series.names import match_channels
 from gapcast.series.scaling import Scaler
@@ -40,7 +40,9 @@ class Setup:
         calibration = manifest.calibration
         bands = calibration.impute[bisect_right(PASS_CLASSES, passes) - 1] if calibration.impute else None
         self.map_weight = bands.map_weight if bands else 0.0
-        self.impute_factors = self._factors(bands, level)
+        self.error_weight = 1.0 if bands else 0.0
+        """The calibrated error's part in the uncertainty map. Calibration itself needs the passes' spread alone."""
+        self.impute_factors = {each: self._factors(bands, each) for each in (level, MAP_LEVEL)}
         self.forecast_factors = self._factors(calibration.forecast, level)
         self.surprises = np.array(calibration.surprises)[self.columns] if calibration.surprises else None
         """Channel × share: the quantiles of a normal reading's surprise."""

@@ -1,14 +1,13 @@
 """Where the gaps are, and the straight line across them. Steps are the last axis but one."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from gapcast.series.arrays import Bools, Floats, Ints
 
 
-@dataclass(frozen=True)
-class Gaps:
+class Gaps(NamedTuple):
     """For each cell, the length of its gap and the steps to the nearest reading; both 0 where observed."""
 
     length: Ints

@@ -32,21 +32,26 @@ class Scaler:
         return cls(np.where(np.isnan(median), 0, median), np.where(spread > 1e-100, spread, 1.0))
 
     def scale(self, values: Floats) -> Floats:
+        """As a graph takes them."""
+        scaled = self.exact(values)
+        return scaled.clip(-_FINITE, _FINITE, out=scaled).astype(np.float32)
+
+    def exact(self, values: Floats) -> Floats:
         scaled = values - self.center
         scaled /= self.spread
-        return scaled.clip(-_FINITE, _FINITE, out=scaled).astype(np.float32)
+        return scaled
 
     def unscale(self, scaled: Floats) -> Floats:
         return scaled * self.spread + self.center
 
     def adapt(self, values: Floats, ends: tuple[Floats, Floats] | None = None) -> "Scaler":
         """This scaler, moved and widened on channels whose readings, outliers aside, are far outside its range."""
-        if not self._is_outside(*(ends or extremes(values))).any():
+        if not self.is_beyond(CLIP, *(ends or extremes(values))).any():
             return self
         counts, ordered = reading_counts(values), np.sort(values, axis=-2)
         outliers = np.where(counts < 5, 0, 1 + counts // 50)
         low, high = (np.take_along_axis(ordered, rank, axis=-2) for rank in (outliers, counts - 1 - outliers))
-        outside = self._is_outside(low, high)
+        outside = self.is_beyond(CLIP, low, high)
         spread = np.where(outside, np.maximum(self.spread, (high - low) / (CLIP / 2)), self.spread)
         room = CLIP / 2 * spread
         return Scaler(np.where(outside, np.clip(self.center, high - room, low + room), self.center), spread)
@@ -56,8 +61,8 @@ class Scaler:
         rounded: Floats = np.rint(values * self._digits) / self._digits
         return rounded
 
-    def _is_outside(self, low: Floats, high: Floats) -> Bools:
-        outside: Bools = np.fmax(high - self.center, self.center - low) > CLIP * self.spread
+    def is_beyond(self, limit: float, low: Floats, high: Floats) -> Bools:
+        outside: Bools = np.fmax(high - self.center, self.center - low) > limit * self.spread
         return outside
 
     @cached_property

@@ -7,34 +7,43 @@ import numpy as np
 
 from gapcast.series.arrays import Floats, Ints
 from gapcast.series.grid import MONTH, Grid
+from gapcast.series.scaling import CLIP, Scaler
 from gapcast.series.series import Series
 from gapcast.series.stamps import DAY
 from gapcast.series.statistics import extremes, observed_mean
 
 LONGEST_PERIOD = 1440
 _SHORTEST_LAG = 4
+_RECENT_STEPS = 20_000
 _CYCLES = {"integer": [], "clock": [DAY, 7 * DAY], "business": [5 * DAY], "month": [12 * MONTH]}
 
 
 def find_periods(series: Sequence[Series], grid: Grid | None) -> tuple[int, ...]:
     """The calendar's cycles in steps, and the data's own if it is another; each fits the data three times."""
     longest = min(sorted(map(len, series))[3 * (len(series) - 1) // 4] // 3, LONGEST_PERIOD)
-    curves = np.concatenate([_autocorrelations(_lines(each), longest) for each in series[:32]])
+    curves = np.concatenate([_autocorrelations(each.values[-_RECENT_STEPS:, :16].T, longest) for each in series[:32]])
     return _with_calendar(int(_peaks(observed_mean(curves))[0]), grid, longest)
 
 
-def two_periods(series: Sequence[Series]) -> list[tuple[int, int]]:
-    """For a general model, of each of some series of one shape. Most cycles are days, so a lone one gets its week."""
-    longest, lag = (min(int(len(series[0]) / repeats), LONGEST_PERIOD) for repeats in (1.2, 2.4))
-    own = [0] * len(series)
+def two_periods(series: Sequence[Series], values: Floats, scaler: Scaler) -> Ints:
+    """Series × channel × 2, from the series' `values`. Most cycles are days, so a lone one gets its week."""
+    count, length, channels = values.shape
+    longest, lag = (min(int(length / repeats), LONGEST_PERIOD) for repeats in (1.2, 2.4))
+    own = np.zeros((count, channels), int)
     if lag >= _SHORTEST_LAG:
-        curves = _autocorrelations(np.concatenate([_lines(each) for each in series]), lag)
-        own = _peaks(observed_mean(curves.reshape(len(series), -1, lag + 2))[:, 0]).tolist()
-    pairs = []
-    for each, period in zip(series, own, strict=True):
-        first, *others = _with_calendar(period, each.timeline.grid if each.timeline else None, longest) or (1,)
-        pairs.append((first, others[0] if others else 7 * first if 7 * first <= 2 * LONGEST_PERIOD else first))
-    return pairs
+        # Clipped, or one glitch would drown every cycle.
+        lines = scaler.exact(values[:, -_RECENT_STEPS:]).clip(-CLIP, CLIP).swapaxes(1, 2).reshape(count * channels, -1)
+        own = _peaks(_autocorrelations(lines, lag)).reshape(count, channels)
+    grids = [each.timeline.grid if each.timeline else None for each in series]
+    return np.array(
+        [[_pair(period, grid, longest) for period in row] for row, grid in zip(own.tolist(), grids, strict=True)]
+    )
+
+
+@lru_cache(maxsize=1024)
+def _pair(own: int, grid: Grid | None, longest: int) -> tuple[int, int]:
+    first, *others = _with_calendar(own, grid, longest) or (1,)
+    return first, others[0] if others else 7 * first if 7 * first <= 2 * LONGEST_PERIOD else first
 
 
 def seasonal_mean(history: Floats, period: int, horizon: int) -> Floats:
@@ -52,10 +61,6 @@ def _with_calendar(own: int, grid: Grid | None, longest: int) -> tuple[int, ...]
     if own and all(min(period % own, own % period) > 1 for period in periods):
         periods.append(own)
     return tuple(sorted(periods))
-
-
-def _lines(series: Series) -> Floats:
-    return series.values[-20_000:, :16].T
 
 
 def _peaks(curves: Floats) -> Ints:

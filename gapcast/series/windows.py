@@ -42,7 +42,7 @@ def stitch(fields: Sequence[Floats], confidence: Floats, starts: Ints) -> list[F
     weights = np.minimum(edge / max(size // 4, 1), 1, dtype=np.float32)[:, None] ** 2 * confidence
     weighted = np.stack([weights, *(field * weights for field in fields)])
     by_start = np.moveaxis(weighted.reshape(len(weighted), -1, len(starts), size, channels), 2, 0)
-    total = np.zeros((*by_start.shape[1:3], starts[-1] - starts[0] + size, channels), np.float32)
+    total = np.zeros((*by_start.shape[1:3], starts[-1] - starts[0] + size, channels), weighted.dtype)
     for start, windows in zip(starts - starts[0], by_start, strict=True):
         total[:, :, start : start + size] += windows
     return list(total[1:] / total[0])

@@ -1,0 +1,81 @@
+"""What a graph that clips its input cannot see: bursts, and levels far from the channel's usual one.
+
+The graph fills the clipped series. The line across each gap of what was clipped away is added to its answer.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gapcast.series.arrays import Floats, Ints
+from gapcast.series.gaps import interpolate, nearest_readings
+from gapcast.series.windows import cut_windows
+
+_ERROR_PER_CHANGE = 1.6  # for white noise, the line's standard error over a reading's smaller change
+
+
+class Excess(NamedTuple):
+    """Scaled, as series × step × channel."""
+
+    line: Floats
+    limit: Floats
+    """Where both of a gap's edges are clipped, the graph sees nothing of them but this value. NaN elsewhere."""
+    down: Floats
+    up: Floats
+    """How far the gap's lower and higher edge are from the line: a jump may be anywhere inside the gap."""
+    deviation: Floats
+    """The line's error from the noise of what was clipped."""
+
+    def restore(self, value: Floats, starts: Ints) -> Floats:
+        """Adds the line to a graph's `value`, which is for the windows that start on those steps."""
+        line, limit = (cut_windows(each, starts, value.shape[1]) for each in (self.line, self.limit))
+        return np.where(np.isnan(limit), value, limit) + line
+
+
+def fit_excess(scaled: Floats, clip: float) -> Excess:
+    excess = sustained_excess(scaled, clip)
+    before, after = nearest_readings(~np.isnan(excess))
+    line, left, right = np.nan_to_num(interpolate(excess)), _at(excess, before), _at(excess, after)
+    low, high = np.nan_to_num(np.fmin(left, right)), np.nan_to_num(np.fmax(left, right))
+
+    # The smaller of a reading's two changes, so that the jump into a burst does not count as its noise.
+    previous, following = _neighbours(excess)
+    changes = np.nan_to_num(np.fmin(np.abs(excess - previous), np.abs(excess - following)))
+    is_clipped = np.abs(excess) > 0
+    noise = _nearby_sum(changes * is_clipped) / np.maximum(_nearby_sum(is_clipped.astype(float)), 1)
+    steps = np.arange(scaled.shape[1])[:, None]
+    depth = np.minimum(steps - before, after - steps)
+    deviation = _ERROR_PER_CHANGE * (_edge(noise, before, left) + _edge(noise, after, right)) / 2 * depth**0.25
+    limit = np.where(low * high > 0, np.sign(line) * clip, np.nan)
+    return Excess(line, limit, np.maximum(line - low, 0), np.maximum(high - line, 0), deviation)
+
+
+def sustained_excess(scaled: Floats, clip: float) -> Floats:
+    """What lies beyond the clip, but for lone spikes, which say nothing of the steps beside them."""
+    excess = scaled - scaled.clip(-clip, clip)
+    previous, following = _neighbours(excess)
+    sustained: Floats = excess * ~((previous == 0) & (following == 0))
+    return sustained
+
+
+def _neighbours(values: Floats) -> tuple[Floats, Floats]:
+    """The reading before each step and the one after it; NaN where there is none."""
+    before, after = nearest_readings(~np.isnan(values))
+    previous, following = np.full_like(values, np.nan), np.full_like(values, np.nan)
+    previous[:, 1:], following[:, :-1] = _at(values, before)[:, :-1], _at(values, after)[:, 1:]
+    return previous, following
+
+
+def _at(values: Floats, steps: Ints) -> Floats:
+    """A step off the end stands for the first or the last, which then has no reading."""
+    return np.take_along_axis(values, steps.clip(0, values.shape[1] - 1), axis=1)
+
+
+def _edge(noise: Floats, steps: Ints, excess: Floats) -> Floats:
+    return np.where(np.abs(excess) > 0, _at(noise, steps), 0)
+
+
+def _nearby_sum(values: Floats, reach: int = 12) -> Floats:
+    running = np.pad(values, ((0, 0), (reach + 1, reach), (0, 0))).cumsum(axis=1)
+    sums: Floats = np.maximum(running[:, 2 * reach + 1 :] - running[:, : -2 * reach - 1], 0)
+    return sums

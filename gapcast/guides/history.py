@@ -1,0 +1,125 @@
+"""The part of a history that bears on the future: without its glitches, and without a regime that has ended.
+
+A forecaster standardises its window, so one wild reading in it, however old, would flatten all the others.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gapcast.series.arrays import Bools, Floats, Ints
+from gapcast.series.gaps import interpolate
+from gapcast.series.series import Series
+from gapcast.series.stamps import DAY
+from gapcast.series.statistics import extremes, reading_counts
+
+_FAR = 2.0  # a reading this many widths outside a range does not belong to it
+_WILD = 15.0  # as far outside as no heavy tail reaches
+_FEWEST_READINGS = 8
+_RARE = 2  # so few excursions are not how a channel behaves
+_SETTLED_STEPS = 96  # a regime is believed after this many steps, or with stamps after a week and half as many
+
+
+class History(NamedTuple):
+    values: Floats
+    """Series × step × channel. Glitches are replaced, and what came before a new regime is missing."""
+    lengths: Ints | None
+    """Series × channel: the steps since the regime began, if any did."""
+    has_glitches: Bools
+    has_old_regime: Bools
+
+
+def clean_history(series: Sequence[Series], values: Floats, *, channels_apart: bool) -> History:
+    """Unless channels are forecast apart, a new regime in one of them starts the history for all."""
+    values, has_glitches = _without_glitches(values)
+    starts = _regime_starts(values, np.array([_settled_steps(each) for each in series]))
+    if not starts.any():
+        return History(values, None, has_glitches, starts > 0)
+    first = starts if channels_apart else starts.max(axis=2, keepdims=True)
+    values = np.where(np.arange(values.shape[1])[:, None] < first, np.nan, values)
+    return History(values, values.shape[1] - first[:, 0], has_glitches, starts > 0)
+
+
+def _without_glitches(values: Floats) -> tuple[Floats, Bools]:
+    """A glitch gives way to the line between its neighbours, and stays a reading: one did arrive."""
+    counts, ordered = reading_counts(values), np.sort(values, axis=1)
+    trimmed = np.minimum(1 + counts // 25, values.shape[1] - 1)
+    ranks = np.concatenate([0 * counts, trimmed, counts - 1 - trimmed, counts - 1], axis=1)
+    lowest, low, high, highest = np.take_along_axis(ordered, ranks.clip(0), axis=1).swapaxes(0, 1)
+    suspects = (np.maximum(highest - high, low - lowest) > _FAR * (high - low)) & (counts[:, 0] >= _FEWEST_READINGS)
+    if not suspects.any():
+        return values, suspects[:, None]
+    glitches = np.zeros(values.shape, bool)
+    for member, channel in np.argwhere(suspects):
+        steps = np.flatnonzero(~np.isnan(values[member, :, channel]))
+        found = _glitches(steps, values[member, steps, channel], low[member, channel], high[member, channel])
+        glitches[member, steps[found], channel] = True
+    cleaned = np.where(glitches, interpolate(np.where(glitches, np.nan, values)), values)
+    return cleaned, np.asarray(glitches.any(axis=1, keepdims=True))
+
+
+def _glitches(steps: Ints, readings: Floats, low: float, high: float) -> Bools:
+    """Readings far outside the usual range, unless they go on to the end, keep a rhythm, or are a heavy tail's."""
+    outside = np.maximum(readings - high, low - readings)
+    far = outside > _FAR * (high - low)
+    far &= ~np.logical_and.accumulate(far[::-1])[::-1]
+    found: Bools = np.zeros_like(far)
+    while far.any():
+        # The largest first, so that a glitch does not hide among peaks that belong.
+        largest = far & (outside >= outside[far].max() / 3)
+        begins = steps[largest & ~np.append(False, largest[:-1])]
+        is_wild = high > low and outside[largest].min() > _WILD * (high - low)
+        if _keeps_a_rhythm(begins) or (len(begins) > _RARE and not is_wild):
+            break
+        found |= largest
+        far &= ~largest
+    return found
+
+
+def _keeps_a_rhythm(begins: Ints) -> bool:
+    intervals = np.diff(begins)
+    if len(intervals) < 2:
+        return False
+    usual = np.sort(intervals)[(len(intervals) - 1) // 2]
+    return bool(np.mean(np.abs(intervals - usual) <= 0.1 * usual) > 0.6)
+
+
+def _settled_steps(series: Series) -> int:
+    if series.timeline is None or not series.timeline.grid.dated:
+        return _SETTLED_STEPS
+    return max(7 * DAY // series.timeline.grid.step, _SETTLED_STEPS // 2)
+
+
+def _regime_starts(values: Floats, settled: Ints) -> Ints:
+    """Series × 1 × channel: the first step of a regime that follows another, or else 0."""
+    starts = np.zeros((len(values), 1, values.shape[2]), int)
+    span = int(settled.max())
+    if span >= values.shape[1]:
+        return starts
+    (low, high), (lowest, highest) = extremes(values[:, -span:]), extremes(values)
+    suspects = (high > low) & (np.maximum(highest - high, low - lowest) > _FAR * (high - low))
+    for member, _, channel in np.argwhere(suspects):
+        starts[member, 0, channel] = _regime_start(values[member, :, channel], span)
+    return starts
+
+
+def _regime_start(line: Floats, settled: int) -> int:
+    """Most readings just before it are far from all since, and the channel has not often been this calm before."""
+    steps = np.flatnonzero(~np.isnan(line))
+    readings, is_recent = line[steps], steps >= len(line) - settled
+    if np.count_nonzero(is_recent) < 2 * _FEWEST_READINGS:
+        return 0
+    first = int(np.flatnonzero(_is_far(readings, readings[is_recent]))[-1]) + 1
+    far = _is_far(readings[:first], readings[first:])
+    if 2 * np.count_nonzero(far[-_SETTLED_STEPS // 4 :]) < _SETTLED_STEPS // 4:
+        return 0
+    calm_spells = np.diff(steps[:first][far], prepend=0)
+    start = int(steps[first])
+    return start if np.count_nonzero(2 * calm_spells > len(line) - start) <= 1 else 0
+
+
+def _is_far(readings: Floats, usual: Floats) -> Bools:
+    low, high = usual.min(), usual.max()
+    far: Bools = np.maximum(readings - high, low - readings) > _FAR * (high - low)
+    return far
