@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from types import TracebackType
 from typing import Any
 from urllib.parse import quote
@@ -16,7 +17,7 @@ import polars as pl
 
 from gapcast.api.model import Model
 from gapcast.bundle.card import Card, ServedCard
-from gapcast.errors import GapcastError, UnavailableError, error_for_status
+from gapcast.errors import GapcastError, UnavailableError, counted, error_for_status
 from gapcast.inference.notes import unanswered_notes
 from gapcast.inference.pieces import Stretch, split
 from gapcast.inference.query import (
@@ -28,11 +29,12 @@ from gapcast.inference.query import (
     require_readings,
     whole_series,
 )
+from gapcast.series.gridding import EACH
 from gapcast.series.series import Series
 from gapcast.series.windows import classify_stride, impute_stride, trailing_starts
 from gapcast.tables.answers import FORECAST_COLUMNS, IMPUTE_COLUMNS
 from gapcast.tables.media import Format
-from gapcast.tables.table import EACH, table_of
+from gapcast.tables.table import table_of
 
 _CELLS_A_REQUEST = 2_000_000  # well inside the default limits, and answered in seconds
 
@@ -48,6 +50,7 @@ class Client:
         timeout: float = 300,
         retries: int = 5,
     ) -> None:
+        self._reopen = partial(Client, url, api_key=api_key, timeout=timeout, retries=retries)
         key = api_key or os.environ.get("GAPCAST_API_KEY")
         self._http = httpx.Client(
             base_url=url, headers={"Authorization": f"Bearer {key}"} if key else {}, timeout=timeout
@@ -58,10 +61,11 @@ class Client:
         return [ServedCard(**card) for card in self._send("GET", "/models").json()["models"]]
 
     def model(self, name: str) -> Model:
-        def open(name: str) -> _Remote:
-            return _Remote(self, ServedCard(**self._send("GET", f"/models/{quote(name, safe='')}").json()))
+        return Model(name, partial(_Remote.open, self))
 
-        return Model(name, open)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy connects anew. A key from the environment is read again there, and so stays out of the pickle."""
+        return self._reopen, ()
 
     def close(self) -> None:
         self._http.close()
@@ -97,15 +101,26 @@ class _Remote:
     def __init__(self, client: Client, card: ServedCard) -> None:
         self._client, self.card = client, card
 
+    @classmethod
+    def open(cls, client: Client, name: str) -> "_Remote":
+        return cls(client, ServedCard(**client._send("GET", f"/models/{quote(name, safe='')}").json()))
+
     def stream(self, query: Query, notes: list[str]) -> Iterator[list[SeriesAnswer]]:
         require_readings(query.series)
         notes += query.notes
         dead = {member for member, series in enumerate(query.series) if not series.mask.any()}
         notes += unanswered_notes(query, dead)
         answers = [SeriesAnswer(query.series[member], member, 0) for member in dead]
+        cut = set()
         for piece in self._pieces(query):
             if stretches := [each for each in piece if each.member not in dead]:
                 answers += self._post(query, stretches, notes)
+                cut |= {member for member, steps in stretches if len(steps) < len(query.series[member])}
+        if cut:
+            notes.append(
+                "too long for one request, so cut along time, and the numbers may differ from those of the whole:"
+                f" {counted(len(cut), 'series')}"
+            )
         yield whole_series(query, sorted(answers, key=lambda answer: answer.member))
 
     def _pieces(self, query: Query) -> Iterator[list[Stretch]]:
@@ -156,7 +171,7 @@ class _Remote:
         parameters = query.options.model_dump(exclude_none=True, exclude_defaults=True)
         # Marks of missing values have been applied here already.
         parameters |= {"model": self.card.name, "id": records.roles.id, "now": EACH, "missing": "nan"}
-        parameters |= {"time": records.roles.time[0]} if records.roles.time else {}
+        parameters |= {"time": records.roles.time[0] if records.roles.time else ""}
         parameters |= {"freq": timeline.grid.freq} if (timeline := sent[0].timeline) else {}
         response = self._client._send(
             "POST",

@@ -12,9 +12,9 @@ from gapcast.bundle.signature import Task
 from gapcast.errors import InputError, TooLargeError, UnreadableError, counted, explain, quote
 from gapcast.inference.query import Query
 from gapcast.series.arrays import Floats
-from gapcast.series.gridding import build_series, check_cells, choose_grid, in_row_order, place_readings
+from gapcast.series.gridding import EACH, CellLimit, Readings, put_on_grid
 from gapcast.series.series import LARGEST_READING, Series
-from gapcast.series.stamps import Stamps, parse_stamp, parse_stamps
+from gapcast.series.stamps import Stamps, parse_stamps
 from gapcast.service.schemas import JsonRequest, SeriesIn
 
 _NUMBERS = {int, float, type(None)}
@@ -41,22 +41,15 @@ def to_query(request: JsonRequest, task: Task, card: Card, most_cells: int) -> Q
     places = [f"series[{index}]" for index in range(len(request.series))]
     readings = [_readings(series, place, width) for series, place in zip(request.series, places, strict=True)]
     stamps = [_stamps(series, place) for series, place in zip(request.series, places, strict=True)]
-    now = parse_stamp(request.now, "now") if task == "forecast" and request.now not in (None, "each") else None
-    if now and None in stamps:
-        raise InputError(f"now: needs timestamps, and {places[stamps.index(None)]} has none")
-    ids = [series.id for series in request.series]
-    if not any(stamps):
+    ids, now = [series.id for series in request.series], request.now if task == "forecast" else None
+    if not any(stamps) and now in (None, EACH):
         return Query(task, list(map(Series, readings, ids)), request.channels, request)
 
-    grid = choose_grid([each for each in stamps if each], request.freq, card.grid)
-    placements = [
-        place_readings(each, grid, now) if each else in_row_order(len(values))
-        for each, values in zip(stamps, readings, strict=True)
-    ]
-    check_cells(placements, len(card.channels) or width, most_cells)
     every = np.concatenate(readings)
-    series, notes = build_series(placements, ids, lambda channel: every[:, channel], width)
-    return Query(task, series, request.channels, request, notes)
+    rows = Readings(ids, stamps, list(map(len, readings)), lambda channel: every[:, channel], width)
+    limit = CellLimit(most_cells, len(card.channels) or width)
+    gridded = put_on_grid(rows, request.freq, card.grid, EACH if now is None else now, limit)
+    return Query(task, gridded.series, request.channels, request, gridded.notes)
 
 
 def _readings(series: SeriesIn, place: str, width: int) -> Floats:

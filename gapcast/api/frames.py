@@ -7,20 +7,23 @@ from typing import Any
 
 import polars as pl
 
+from gapcast.api.row_labels import with_row_labels
 from gapcast.errors import InputError
+from gapcast.series.arrays import Ints
+from gapcast.series.names import unused_name
 from gapcast.tables.formats import read_sheet
 from gapcast.tables.media import Format
 from gapcast.tables.sheet import Sheet
 
 
 def is_table(data: Any) -> bool:
-    return isinstance(data, str | os.PathLike | pl.DataFrame | pl.LazyFrame | pl.Series) or _is_pandas(data)
+    return isinstance(data, str | os.PathLike | pl.DataFrame | pl.LazyFrame | pl.Series) or is_pandas(data)
 
 
 def to_sheet(data: Any) -> Sheet:
     if isinstance(data, str | os.PathLike):
         return read_sheet(Path(data), Format.of(Path(data)))
-    if _is_pandas(data):
+    if is_pandas(data):
         return Sheet(_from_pandas(data))
     if isinstance(data, pl.Series):
         return Sheet(data.to_frame(data.name or "value"))
@@ -29,19 +32,22 @@ def to_sheet(data: Any) -> Sheet:
     raise InputError(f"expected a path, or a pandas or Polars frame, found {type(data).__name__}")
 
 
-def like(original: Any, frame: pl.DataFrame, *, row_for_row: bool = False) -> Any:
-    """pandas for pandas, with the index that it had; Polars for all else."""
-    if not _is_pandas(original):
+def like(original: Any, frame: pl.DataFrame, rows: Ints | None = None) -> Any:
+    """pandas for pandas, with the index that it had; Polars for all else.
+
+    `rows` has the position in `original` of each of the frame's rows, or -1 for a new one.
+    """
+    if not is_pandas(original):
         return frame
     table = original.to_frame(original.name or "value") if original.ndim == 1 else original
     answer = frame.to_pandas().rename(columns={str(name): name for name in table.columns})
     levels = {name: level for name, level in _index_columns(table).items() if name in answer.columns}
     if levels:
-        return answer.set_index(list(levels)).rename_axis(list(levels.values()))
-    return answer.set_axis(table.index) if row_for_row else answer
+        answer = answer.set_index(list(levels)).rename_axis(list(levels.values()))
+    return answer if rows is None else with_row_labels(answer, table.index, rows, is_keyed=bool(levels))
 
 
-def _is_pandas(data: Any) -> bool:
+def is_pandas(data: Any) -> bool:
     pandas = sys.modules.get("pandas")  # whoever has a pandas frame has imported it
     return pandas is not None and isinstance(data, pandas.DataFrame | pandas.Series)
 
@@ -51,7 +57,7 @@ def _index_columns(table: Any) -> dict[str, Any]:
     index = table.index
     if index.names == [None]:
         return (
-            {"time" + "_" * ("time" in table.columns): None}
+            {unused_name("time", table.columns): None}
             if index.dtype.kind == "M" or hasattr(index, "to_timestamp")
             else {}
         )

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from datetime import date
-from functools import cache
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -36,11 +36,14 @@ class Model:
     """
 
     def __init__(self, name: str, open: Callable[[str], Backend]) -> None:
-        self._name, self._open = name, cache(open)
+        self._name, self._open = name, open
+        self._backends: dict[str, Backend] = {}
         self._backend("impute")
 
     def _backend(self, task: Task) -> Backend:
-        return self._open(name_for_task(self._name, task))
+        if (name := name_for_task(self._name, task)) not in self._backends:
+            self._backends[name] = self._open(name)
+        return self._backends[name]
 
     def __repr__(self) -> str:
         return f"<Model {self.card.name!r} for {', '.join(self.card.tasks)}>"
@@ -116,7 +119,11 @@ class Model:
 
 def load(model: str | os.PathLike[str], device: str = "auto") -> Model:
     """Opens a bundle's folder, or a shipped model by name, in this process. Needs no torch."""
+    name = str(Path(model).absolute()) if is_bundle(Path(model)) else str(model)
+    return Model(name, partial(_open_here, device=device))
+
+
+def _open_here(name: str, device: str) -> Backend:
     from gapcast.inference.predictor import Predictor  # a client has no use for ONNX Runtime
 
-    name = str(Path(model).absolute()) if is_bundle(Path(model)) else str(model)
-    return Model(name, lambda each: Predictor.open(find_bundle(each), device))
+    return Predictor.open(find_bundle(name), device)

@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 
 from gapcast.api.arrays import ArrayInput
-from gapcast.api.frames import like
+from gapcast.api.frames import is_pandas, like
 from gapcast.bundle.card import Card
 from gapcast.errors import InputError, listing, quote
 from gapcast.inference.query import Query, SeriesAnswer, whole_series
+from gapcast.series.arrays import Ints
 from gapcast.series.names import match_channels
 from gapcast.tables.answers import FORECAST_COLUMNS, IMPUTE_COLUMNS, AnswerTable, unfilled
 from gapcast.tables.options import as_list
@@ -79,8 +80,16 @@ class Result:
     def _native(self, frame: pl.DataFrame) -> Any:
         if isinstance(self._source, ArrayInput):
             return frame
-        in_order = self._query.task == "impute" and not self._table.records.roles.time and len(self._table.rows) == 1
-        return like(self._source.original, frame, row_for_row=in_order)
+        return like(self._source.original, frame, self._source_rows)
+
+    @cached_property
+    def _source_rows(self) -> Ints | None:
+        """For an imputation of a pandas frame, each row's position in it."""
+        if self._query.task != "impute" or not (
+            isinstance(self._source, TableInput) and is_pandas(self._source.original)
+        ):
+            return None
+        return AnswerTable(self._table, self._card, self._query).source_rows(self._answers)
 
     def _columns(self, suffix: str, kept: list[str]) -> Any:
         """One field's columns under their channels' names, with the columns in `kept`."""

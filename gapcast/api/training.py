@@ -19,12 +19,13 @@ from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import Bundle, check_target, find_bundle
 from gapcast.console import progress_bar, score_lines
 from gapcast.errors import GapcastError, InputError, checked, counted, listing, quote
-from gapcast.inference.predictor import Predictor, open_engine
+from gapcast.inference.predictor import Predictor
+from gapcast.series.gridding import EACH, LATEST
 from gapcast.series.names import match_channels
 from gapcast.tables.options import TableOptions, as_list
 from gapcast.tables.roles import Trained
 from gapcast.tables.sheet import Sheet
-from gapcast.tables.table import EACH, LATEST, Table, read_table, table_of
+from gapcast.tables.table import Table, read_table, table_of
 from gapcast.training.settings import Architecture, Config, TrainingSettings, process_rank
 
 
@@ -105,7 +106,7 @@ def train(
     manifest = bundle.manifest.model_copy(update={"table": remembered.given()})
     bundle = replace(bundle, manifest=manifest)
     if not is_first:  # of torchrun's processes, which all end with the same weights
-        return Model(bundle.name, lambda _: Predictor(bundle, open_engine(bundle, "cpu", "auto")))
+        return Model(bundle.name, lambda _: Predictor.of(bundle, "cpu"))
     bundle.write(Path(out))
     shape = f"window {manifest.window}" + (f", horizon {manifest.horizon}" if manifest.horizon else "")
     floored = [channel.name for channel in manifest.channels if channel.non_negative]

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -38,7 +39,9 @@ def open_engine(bundle: Bundle, device: str, name: EngineName) -> Engine:
 
 
 class Predictor:
-    def __init__(self, bundle: Bundle, engine: Engine) -> None:
+    def __init__(self, bundle: Bundle, engine: Engine, device: str = "auto") -> None:
+        """`device` is what was asked for, which a pickled copy asks for again."""
+        self._bundle, self._device = bundle, device
         self.name, self.version, self.manifest, self.engine = bundle.name, bundle.version, bundle.manifest, engine
         self.call_work = int(_CALL_WORK[engine.device.partition(":")[0]] / self.manifest.signature.cell_cost)
         self.card = Card.of(bundle, engine.name, engine.device)
@@ -46,8 +49,15 @@ class Predictor:
 
     @classmethod
     def open(cls, folder: Path, device: str, engine: EngineName = "auto") -> "Predictor":
-        bundle = Bundle.read(folder)
-        return cls(bundle, open_engine(bundle, device, engine))
+        return cls.of(Bundle.read(folder), device, engine)
+
+    @classmethod
+    def of(cls, bundle: Bundle, device: str, engine: EngineName = "auto") -> "Predictor":
+        return cls(bundle, open_engine(bundle, device, engine), device)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The bundle travels whole, so a worker needs no folder, and answers with the same version."""
+        return Predictor.of, (self._bundle, self._device, self.engine.name)
 
     def warm(self) -> None:
         """Proves that the graphs run. A GPU runs each bucket twice, so that no request waits for it to be tuned."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,26 @@ from gapcast.errors import InputError, TooLargeError, counted, quote
 from gapcast.series.arrays import Floats, Ints
 from gapcast.series.grid import Grid, infer_step
 from gapcast.series.series import Series
-from gapcast.series.stamps import Stamps, spell_stamps
+from gapcast.series.stamps import Stamps, parse_stamp, spell_stamps
 from gapcast.series.timeline import Timeline, place
+
+LATEST, EACH = "latest", "each"
+"""Values of `now`: all series end on the latest date among them, or each on its own last step."""
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Rows of readings as a reader found them, with each series' rows together."""
+
+    ids: Sequence[str | int | None]
+    stamps: Sequence[Stamps | None]
+    """None for a series whose rows are consecutive steps."""
+    lengths: Sequence[int]
+    column: Callable[[int], Floats]
+    """Gives one channel of all series end to end. Taking one at a time keeps memory to one copy."""
+    channels: int
+    static: int = 0
+    """So many of the last channels repeat one value on every row, so averaging them is not worth a note."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +41,56 @@ class Placement:
     length: int
     moved: int = 0
     rephased: bool = False
+
+
+class CellLimit(NamedTuple):
+    cells: int
+    channels: int
+    """How many a step counts for: a model's own are run whether the input has them or not."""
+
+
+class Gridded(NamedTuple):
+    series: list[Series]
+    grid: Grid | None
+    placements: list[Placement]
+    notes: list[str]
+    """What the grid did to the readings."""
+
+
+def put_on_grid(
+    readings: Readings, freq: str | int | None, trained: Grid | None, now: str | int, limit: CellLimit
+) -> Gridded:
+    stamped = [each for each in readings.stamps if each]
+    if now not in (EACH, LATEST) and len(stamped) < len(readings.stamps):
+        raise InputError("now: needs timestamps, or a time column, in every series")
+    grid = choose_grid(stamped, freq, trained) if stamped else None
+    end = _end(stamped, grid, now) if grid else None
+    placements = [
+        place_readings(stamps, grid, end) if stamps and grid else in_row_order(length)
+        for stamps, length in zip(readings.stamps, readings.lengths, strict=True)
+    ]
+    _check_size(placements, *limit)
+    series, notes = _build_series(placements, readings)
+    return Gridded(series, grid, placements, notes)
+
+
+class End(NamedTuple):
+    """No reading may follow `latest`, and series run to the last step that is not after `until`."""
+
+    latest: Stamps
+    until: Stamps
+
+
+def _end(stamps: Sequence[Stamps], grid: Grid, now: str | int) -> End | None:
+    if now == EACH or (now == LATEST and not grid.dated):
+        return None
+    if now != LATEST:
+        given = parse_stamp(now, "now")
+        return End(given, given)
+    # The latest reading may be a little early for its step, which is then every series' last.
+    newest = max(stamps, key=lambda each: each.instants.max())
+    timeline, steps = place(newest, grid)
+    return End(newest[newest.instants.argmax(0, keepdims=True)], timeline.stamps(steps.max(keepdims=True)))
 
 
 def choose_grid(stamps: Sequence[Stamps], freq: str | int | None, trained: Grid | None) -> Grid:
@@ -45,17 +114,19 @@ def choose_grid(stamps: Sequence[Stamps], freq: str | int | None, trained: Grid 
     return asked.phased(ticks)
 
 
-def place_readings(stamps: Stamps, grid: Grid, now: Stamps | None = None) -> Placement:
-    """The series runs from its first reading to `now`, or else to its last."""
+def place_readings(stamps: Stamps, grid: Grid, end: End | None = None) -> Placement:
+    """The series runs from its first reading to `end`, or else to its last."""
     timeline, steps = place(stamps, grid)
     last = int(steps.max())
-    if now is not None:
+    if end is not None:
+        now = end.latest
         if now.kind != stamps.kind:
             raise InputError(f"now: expected the same kind of stamp as the data's {stamps.kind}")
         if stamps.instants.max() > now.instants[0]:
             late = spell_stamps(stamps[stamps.instants.argmax(0, keepdims=True)])[0]
             raise InputError(f"now: the reading at {late} is after {spell_stamps(now)[0]}", "after_now")
-        last = max(last, int(timeline.steps(now)[0]))
+        nearest = timeline.steps(end.until)
+        last = max(last, int((nearest - (timeline.stamps(nearest).instants > end.until.instants))[0]))
     moved = int(np.count_nonzero(timeline.stamps(steps).instants != stamps.instants))
     return Placement(timeline, steps, last + 1, moved, timeline.grid != grid)
 
@@ -64,7 +135,7 @@ def in_row_order(count: int) -> Placement:
     return Placement(None, np.arange(count), count)
 
 
-def check_cells(placements: Sequence[Placement], channels: int, limit: int) -> None:
+def _check_size(placements: Sequence[Placement], limit: int, channels: int) -> None:
     """Refuses a grid that is too large, before it is built."""
     cells = sum(placement.length for placement in placements) * channels
     if cells <= limit:
@@ -80,34 +151,22 @@ def check_cells(placements: Sequence[Placement], channels: int, limit: int) -> N
     raise TooLargeError(detail, "too_many_cells")
 
 
-def build_series(
-    placements: Sequence[Placement],
-    ids: Sequence[str | int | None],
-    column: Callable[[int], Floats],
-    channels: int,
-    static: int = 0,
-) -> tuple[list[Series], list[str]]:
-    """Returns the series, and notes on what the grid did to their readings.
-
-    `column(c)` gives channel `c` of all series end to end. Taking one at a time keeps memory to one copy. The last
-    `static` channels repeat one value on every row, so averaging them is not worth a note.
-    """
+def _build_series(placements: Sequence[Placement], readings: Readings) -> tuple[list[Series], list[str]]:
+    channels, static = readings.channels, readings.static
     bounds = np.cumsum([0, *(each.length for each in placements)])
     steps = np.concatenate([each.steps + start for each, start in zip(placements, bounds, strict=False)])
     shared = np.bincount(steps).max() > 1
     values = np.full((bounds[-1], channels), np.nan)
     averaged = 0
     for channel in range(channels):
-        readings = column(channel)
+        column = readings.column(channel)
         if shared:
-            seen = ~np.isnan(readings)
+            seen = ~np.isnan(column)
             counts = np.bincount(steps[seen], minlength=len(values))
             averaged += int(counts[counts > 1].sum()) * (channel < channels - static)
-            values[:, channel] = np.bincount(steps[seen], readings[seen], len(values)) / np.where(
-                counts, counts, np.nan
-            )
+            values[:, channel] = np.bincount(steps[seen], column[seen], len(values)) / np.where(counts, counts, np.nan)
         else:
-            values[steps, channel] = readings
+            values[steps, channel] = column
 
     notes = []
     if moved := sum(each.moved for each in placements):
@@ -118,5 +177,5 @@ def build_series(
         notes.append(
             f"between the grid's steps throughout, so answered at their own phase: {counted(rephased, 'series')}"
         )
-    parts = zip(placements, ids, bounds, bounds[1:], strict=False)
+    parts = zip(placements, readings.ids, bounds, bounds[1:], strict=False)
     return [Series(values[start:stop], id, each.timeline) for each, id, start, stop in parts], notes

@@ -1,6 +1,6 @@
 """Matching the names that users write to the names that exist."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from gapcast.errors import InputError, listing, quote
 
@@ -30,6 +30,12 @@ def match_channels(known: Sequence[str], names: Sequence[str], place: str = "cha
             raise InputError(f"{place}[{index}]: {quote(match)} is named twice", "duplicate_channel")
         found[position[match]] = None
     return list(found)
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
 
 
 def _fold(name: str) -> str:

@@ -1,7 +1,7 @@
 """Points in time, as integers, and their ISO 8601 spelling."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -66,19 +66,24 @@ def parse_stamps(items: Sequence[object], place: str) -> Stamps:
                 raise _refuse(place.format(index), "an integer below 2^62", item)
         return Stamps(np.array(items, np.int64), dated=False)
 
+    return parse_iso(items, lambda index, expected: _refuse(place.format(index), expected, items[index]))
+
+
+def parse_iso(items: Sequence[object], refuse: Callable[[int, str], Exception]) -> Stamps:
+    """`refuse` is given the index of an item, and what was expected there."""
     ticks: list[int] = []
     offsets: list[int] = []
     for index, item in enumerate(items):
         try:
             moment = datetime.fromisoformat(item)  # type: ignore[arg-type]
         except (TypeError, ValueError):
-            raise _refuse(place.format(index), "an ISO 8601 date or time", item) from None
+            raise refuse(index, "an ISO 8601 date or time") from None
         if (offset := moment.utcoffset()) is not None:
             offsets.append(offset // _TICK)
             moment = moment.replace(tzinfo=None)
         ticks.append((moment - _EPOCH) // _TICK)
         if len(offsets) not in (0, len(ticks)):
-            raise _refuse(place.format(index), "a UTC offset on every stamp or on none", item)
+            raise refuse(index, "a UTC offset on every stamp or on none")
     return Stamps(np.array(ticks, np.int64), True, np.array(offsets, np.int64) if offsets else None)
 
 

@@ -12,11 +12,12 @@ from gapcast.errors import InputError, quote
 from gapcast.inference.distribution import restore_readings
 from gapcast.inference.query import Filled, Future, Options, Query, SeriesAnswer
 from gapcast.series.arrays import Bools, Floats, Ints
+from gapcast.series.gridding import EACH, LATEST
 from gapcast.series.stamps import Stamps, join_stamps
 from gapcast.tables.options import TableOptions
 from gapcast.tables.roles import Trained
 from gapcast.tables.sheet import Sheet
-from gapcast.tables.table import EACH, LATEST, Table, read_table
+from gapcast.tables.table import Table, read_table
 
 # What each field of an answer adds to its channel's name.
 IMPUTE_COLUMNS = {
@@ -68,6 +69,12 @@ class AnswerTable:
                         "duplicate_column",
                     )
             yield pl.DataFrame(columns)
+
+    def source_rows(self, stretches: Sequence[SeriesAnswer]) -> Ints:
+        """For each row of an imputation, the position of the table's row that it came from, or -1."""
+        rows = np.concatenate([self._rows_and_steps(each)[0] for each in stretches])
+        sources = self._table.records.sources
+        return rows if sources is None else np.where(rows < 0, -1, sources[rows].astype(np.int64))
 
     def _imputed(self, stretches: Sequence[SeriesAnswer]) -> list[pl.Series]:
         """Every input row with its own stamp and readings, and a new row for each absent step."""

@@ -9,6 +9,7 @@ import polars as pl
 from gapcast.errors import InputError, listing
 from gapcast.series.arrays import Bools
 from gapcast.series.grid import Grid
+from gapcast.series.names import unused_name
 from gapcast.series.stamps import DAY, HOUR, LARGEST_TICK, Stamps, spell_stamps
 from gapcast.tables.dates import CLOCK, looks_like_dates, read_dates
 from gapcast.tables.sheet import Sheet, as_text
@@ -46,7 +47,9 @@ class Clock:
         return Clock({name: kind}).write(stamps, keeps_time_of_day)[0]
 
 
-ROW_ORDER = Clock({"step": pl.Int64()})
+def row_order(columns: Collection[str]) -> Clock:
+    """For a table with no time column, whose answers count steps."""
+    return Clock({unused_name("step", columns): pl.Int64()})
 
 
 def find_time(frame: pl.DataFrame, taken: Collection[str]) -> list[str]:

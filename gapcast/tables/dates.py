@@ -1,9 +1,11 @@
 """Dates from text. The spelling is inferred for a whole column, and refused where it could be read two ways."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from gapcast.errors import InputError, quote
-from gapcast.series.stamps import DAY, HOUR, MINUTE, SECOND, Stamps
+from gapcast.series.stamps import DAY, Stamps, parse_iso
 from gapcast.tables.sheet import Sheet
 
 CLOCK = r"\d{1,2}[:.]\d{2}(?:[:.]\d{2}(?:[.,]\d+)?)?"
@@ -17,6 +19,11 @@ _OFFSET = r"(?:z|utc|gmt)|(?:utc|gmt)?(?P<sign>[+-])(?P<hours>\d{2}):?(?P<minute
 _STAMP = (
     rf"(?i)^{_WEEKDAY}(?P<date>{_DATE})(?:[t, ]+(?P<hour>\d{{1,2}})(?:[:.]?(?P<minute>\d{{2}})"
     rf"(?:[:.]?(?P<second>\d{{2}}(?:[.,]\d+)?))?)? ?(?P<half>[ap]m)? ?(?P<offset>{_OFFSET})?)?$"
+)
+_ISO_OFFSET = (
+    pl.when(pl.col("offset").is_null())
+    .then(pl.lit(""))
+    .otherwise(pl.concat_str("sign", "hours", pl.col("minutes").fill_null("00")).fill_null("Z"))
 )
 _ISO = ("%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S")
 _PLAIN = ("%Y %m %d", "%d %B %Y", "%B %d %Y", "%d %B %y", "%Y %B %d", "%Y %m", "%m %Y", "%B %Y", "%Y%m%d")
@@ -32,7 +39,7 @@ def looks_like_dates(text: pl.Series) -> bool:
 
 def read_dates(sheet: Sheet, text: pl.Series, format: str | None, notes: list[str]) -> Stamps:
     for whole in [format] if format else _ISO:
-        if (stamps := _with_format(text.head(1), whole)) and (stamps := _with_format(text, whole)):
+        if (stamps := _with_format(sheet, text.head(1), whole)) and (stamps := _with_format(sheet, text, whole)):
             return stamps
     parts = text.str.extract_groups(_STAMP).struct.unnest()
     if format:
@@ -43,25 +50,36 @@ def read_dates(sheet: Sheet, text: pl.Series, format: str | None, notes: list[st
         days = _infer_days(sheet, text, parts["date"], notes)
         wanted, wrong = "a date, or a --time-format for it", days.is_null()
 
-    def number(name: str) -> pl.Series:
-        return parts[name].str.replace(",", ".", literal=True).cast(pl.Float64).fill_null(0)
-
-    hour, minute, second, half = (
-        number("hour"),
-        number("minute"),
-        number("second"),
-        parts["half"].str.to_lowercase(),
-    )
-    hour = hour.zip_with(half.is_null(), hour % 12 + 12 * half.eq_missing("pm").cast(pl.Int8))
-    clock = (hour * HOUR + minute * MINUTE + second * SECOND).round().cast(pl.Int64)
-    wrong = wrong | (clock > DAY) | (minute > 59) | (second > 60)
     sheet.refuse(text, wrong, lambda cell: f"expected {wanted}, found {cell}", "bad_timestamp")
-    ticks = (days.cast(pl.Int64) * DAY + clock).to_numpy()
-    if not parts["offset"].count():
-        return Stamps(ticks, dated=True)
-    problem = "expected a UTC offset on every stamp or on none, found {}"
-    sheet.refuse(text, parts["offset"].is_null(), problem.format, "bad_timestamp")
-    return Stamps(ticks, True, _offsets(parts).to_numpy())
+    clocks = _read_clocks(sheet, text, _iso_clocks(parts))
+    is_midnight_after = (parts["hour"] == "24").fill_null(False) & parts["half"].is_null()
+    problem = "expected a time of day, found {}"
+    sheet.refuse(text, is_midnight_after & pl.Series(clocks.ticks > 0), problem.format, "bad_timestamp")
+    midnights = (days.cast(pl.Int64) + is_midnight_after.cast(pl.Int64)) * DAY
+    return replace(clocks, ticks=midnights.to_numpy() + clocks.ticks)
+
+
+def _iso_clocks(parts: pl.DataFrame) -> pl.Series:
+    """The time of day and the offset, spelled as ISO 8601 spells them."""
+    hour, half = pl.col("hour").cast(pl.Int64).fill_null(0), pl.col("half").str.to_lowercase()
+    hour = pl.when(half.is_not_null()).then(hour % 12 + 12 * (half == "pm")).otherwise(hour.replace(24, 0))
+    minute, second = (pl.col(name).fill_null("00") for name in ("minute", "second"))
+    second = second.str.replace("^60$", "59.999999")  # a leap second
+    return parts.select(
+        pl.format("{}:{}:{}{}", hour.cast(pl.String).str.zfill(2), minute, second, _ISO_OFFSET)
+    ).to_series()
+
+
+def _read_clocks(sheet: Sheet, text: pl.Series, clocks: pl.Series) -> Stamps:
+    """Each distinct one is read once, by the parser that reads a JSON request's stamps."""
+    distinct = clocks.unique(maintain_order=True)
+
+    def refuse(index: int, expected: str) -> InputError:
+        row = int((clocks == distinct[index]).arg_true()[0])
+        return sheet.error(text, row, lambda cell: f"expected {expected}, found {cell}", "bad_timestamp")
+
+    stamps = parse_iso(("1970-01-01T" + distinct).to_list(), refuse)
+    return stamps[clocks.replace_strict(distinct, range(len(distinct)), return_dtype=pl.UInt32).to_numpy()]
 
 
 def _strptime(text: pl.Series, format: str) -> pl.Series:
@@ -72,19 +90,15 @@ def _strptime(text: pl.Series, format: str) -> pl.Series:
     return moments.set((moments.dt.year() < 1000).fill_null(False), None)  # %Y would take 24 for the year 24
 
 
-def _with_format(text: pl.Series, format: str) -> Stamps | None:
+def _with_format(sheet: Sheet, text: pl.Series, format: str) -> Stamps | None:
     moments = _strptime(text, format)
     if moments.has_nulls():
         return None
     if getattr(moments.dtype, "time_zone", None) is None:
         return Stamps(moments.dt.epoch("us").to_numpy(), dated=True)
-    offsets = _offsets(text.str.extract_groups(f"(?i)(?:{_OFFSET})$").struct.unnest())
-    return Stamps((moments.dt.epoch("us") + offsets).to_numpy(), True, offsets.to_numpy())
-
-
-def _offsets(parts: pl.DataFrame) -> pl.Series:
-    hours, minutes = (parts[name].cast(pl.Int64).fill_null(0) for name in ("hours", "minutes"))
-    return (hours * HOUR + minutes * MINUTE) * (1 - 2 * parts["sign"].eq_missing("-").cast(pl.Int64))
+    found = text.str.extract_groups(f"(?i)(?P<offset>{_OFFSET})$").struct.unnest()
+    midnights = _read_clocks(sheet, text, found.select("00:00" + _ISO_OFFSET).to_series())
+    return replace(midnights, ticks=moments.dt.epoch("us").to_numpy() - midnights.instants)
 
 
 def _infer_days(sheet: Sheet, text: pl.Series, dates: pl.Series, notes: list[str]) -> pl.Series:

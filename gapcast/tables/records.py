@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from gapcast.errors import InputError, counted, listing, quote
+from gapcast.series.arrays import Ints
 from gapcast.series.names import Names
 from gapcast.series.stamps import Stamps
 from gapcast.tables.clock import read_stamps
@@ -30,6 +31,8 @@ class Records:
     identity: Identity
     stamps: Stamps | None
     labels: pl.Series | None
+    sources: Ints | None = None
+    """Each row's position in the table as it was given, where rows were left out or joined."""
 
 
 def read_records(
@@ -60,12 +63,13 @@ def read_records(
         label, static = read_labels_file(labels_file, identity, joining)
     label = sheet.frame[roles.label] if roles.label else label
     names = [each.name for each in static]
-    records = Records(sheet.frame.with_columns(static), roles, [], names, identity, stamps, label)
+    kept = None if sheet.kept is None else sheet.kept.to_numpy()
+    records = Records(sheet.frame.with_columns(static), roles, [], names, identity, stamps, label, kept)
 
     if roles.variable:
         records = _from_long_form(records, sheet, settings, options, trained, limit, notes)
     else:
-        channels = choose_channels(free, options, trained) or _numeric_columns(free, numbers, roles, notes)
+        channels = choose_channels(free, options, trained) or _numeric_columns(free, numbers, roles, options, notes)
         channels = [name for name in channels if name not in records.static]
         records = replace(records, frame=records.frame.with_columns(map(numbers.read, channels)), channels=channels)
     if not records.channels:
@@ -81,8 +85,12 @@ def _lacks(labels_file: Sheet, options: TableOptions) -> bool:
     return Names(labels_file.frame.columns).find(options.label or "") is None
 
 
-def _numeric_columns(names: list[str], numbers: NumberReader, roles: Roles, notes: list[str]) -> list[str]:
-    """Neither a saved frame's index nor a column of times is a reading."""
+def _numeric_columns(
+    names: list[str], numbers: NumberReader, roles: Roles, options: TableOptions, notes: list[str]
+) -> list[str]:
+    """Neither a saved frame's index nor a column of times is a reading, unless the table is said to have no time."""
+    if options.time == []:
+        return [name for name in names if numbers.is_numeric(name)]
     numeric = [name for name in names if not name.startswith(UNNAMED.format("")) and numbers.is_numeric(name)]
     times = [] if roles.time else [name for name in numeric if name.casefold() in _TIME_NAMES]
     if times:
@@ -161,6 +169,7 @@ def _from_long_form(
         channels=channels,
         identity=replace(records.identity, codes=records.identity.codes[wide.sources]),
         stamps=stamps[wide.sources],
+        sources=wide.sources if records.sources is None else records.sources[wide.sources],
         labels=None if records.labels is None else records.labels.gather(wide.sources),
     )
 

@@ -53,9 +53,9 @@ def assign_roles(sheet: Sheet, options: TableOptions, trained: Trained, *, label
         variable = value = None
     time = [sheet.find(name, "--time") for name in options.time or []]
     remembered = [found for name in trained.options.time or [] if (found := names.find(name))]
-    if not time and len(remembered) == len(trained.options.time or []):
+    if options.time is None and len(remembered) == len(trained.options.time or []):
         time = remembered
-    if not time and (trained.grid is None or trained.grid.dated):
+    if not time and options.time is None and (trained.grid is None or trained.grid.dated):
         time = find_time(sheet.frame, [name for name in (id, variable, value, label) if name])
     if not time and (variable or options.freq):
         raise InputError(f"{'long form' if variable else '--freq'} needs a time column; name it with --time")

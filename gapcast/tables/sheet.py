@@ -36,10 +36,12 @@ class Sheet:
     def refuse(self, column: pl.Series, wrong: pl.Series, problem: Callable[[str], str], code: str) -> None:
         """Raises for the first wrong cell, if any. `problem` gets that cell, quoted."""
         if wrong.any():
-            row = int(wrong.arg_true()[0])
-            number = self.first_row + (row if self.kept is None else self.kept[row])
-            found = "nothing" if column[row] is None else quote(column[row])
-            raise InputError(f"row {number}, column {quote(column.name)}: {problem(found)}", code)
+            raise self.error(column, int(wrong.arg_true()[0]), problem, code)
+
+    def error(self, column: pl.Series, row: int, problem: Callable[[str], str], code: str) -> InputError:
+        number = self.first_row + (row if self.kept is None else self.kept[row])
+        found = "nothing" if column[row] is None else quote(column[row])
+        return InputError(f"row {number}, column {quote(column.name)}: {problem(found)}", code)
 
 
 def check_size(found: int, limit: int, unit: str) -> None:

@@ -6,30 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from gapcast.errors import InputError
 from gapcast.series.arrays import Ints
 from gapcast.series.dataset import Dataset
-from gapcast.series.gridding import (
-    Placement,
-    build_series,
-    check_cells,
-    choose_grid,
-    in_row_order,
-    place_readings,
-)
+from gapcast.series.gridding import EACH, CellLimit, Placement, Readings, in_row_order, put_on_grid
+from gapcast.series.names import unused_name
 from gapcast.series.series import Series
-from gapcast.series.stamps import Stamps, join_stamps, parse_stamp
+from gapcast.series.stamps import join_stamps
 from gapcast.series.statistics import observed_mean
-from gapcast.tables.clock import ROW_ORDER, Clock, describe_clock
+from gapcast.tables.clock import Clock, describe_clock, row_order
 from gapcast.tables.identity import Identity
 from gapcast.tables.labels import with_labels
 from gapcast.tables.options import TableOptions
 from gapcast.tables.records import Records, read_records
 from gapcast.tables.roles import Roles, Trained
 from gapcast.tables.sheet import Sheet
-
-LATEST, EACH = "latest", "each"
-"""Values of `now`: all series end on the table's latest date, or each on its own last step."""
 
 _CELLS_ALWAYS_ALLOWED = 50_000_000
 _CELLS_FOR_EACH_GIVEN = 20
@@ -67,27 +57,19 @@ def read_table(
     identity, stamps = records.identity, records.stamps
     order = identity.order(stamps)
     rows = np.split(order, np.bincount(identity.codes).cumsum()[:-1])
-    if stamps is None:
-        if now not in (EACH, LATEST):
-            raise InputError("now: the table has no time column to compare it with")
-        grid, clock, placements = None, ROW_ORDER, [in_row_order(len(each)) for each in rows]
-    else:
-        each_series = [stamps[each] for each in rows]
-        grid = choose_grid(each_series, options.freq, trained.grid)
-        end = _end(stamps, now)
-        placements = [place_readings(each, grid, end) for each in each_series]
-        clock = describe_clock(records.frame, records.roles.time, stamps, grid)
-        del each_series
-    check_cells(placements, len(trained.channels or records.channels), limit)
-
-    ids = [None] if identity.ids is None else identity.ids.to_list()
-    series, grid_notes = build_series(
-        placements,
-        ids,
-        lambda channel: records.frame[records.channels[channel]].to_numpy()[order],
-        len(records.channels),
-        len(records.static),
+    readings = Readings(
+        ids=[None] if identity.ids is None else identity.ids.to_list(),
+        stamps=[stamps and stamps[each] for each in rows],
+        lengths=list(map(len, rows)),
+        column=lambda channel: records.frame[records.channels[channel]].to_numpy()[order],
+        channels=len(records.channels),
+        static=len(records.static),
     )
+    most = CellLimit(limit, len(trained.channels or records.channels))
+    series, grid, placements, grid_notes = put_on_grid(readings, options.freq, trained.grid, now, most)
+    clock = row_order(records.frame.columns)
+    if stamps and grid:
+        clock = describe_clock(records.frame, records.roles.time, stamps, grid)
     if static := len(records.static):
         for each in series:
             each.values[:, -static:] = observed_mean(each.values[:, -static:])
@@ -101,14 +83,14 @@ def table_of(series: list[Series], channels: list[str]) -> Table:
     """The table that series would have come from: an id if there are several, their stamps, their channels."""
     lengths = [len(each) for each in series]
     codes = np.repeat(np.arange(len(series)), lengths)
-    id, time = (name + "_" * (name in channels) for name in ("id", "time"))
+    id, time = (unused_name(name, channels) for name in ("id", "time"))
     ids = None
     if len(series) > 1 or series[0].id is not None:
         ids = pl.Series(id, [index if each.id is None else each.id for index, each in enumerate(series)], strict=False)
     columns = [] if ids is None else [ids.gather(codes)]
 
     each_series = [each.timeline.stamps(np.arange(len(each))) for each in series if each.timeline]
-    stamps, clock = None, ROW_ORDER
+    stamps, clock = None, row_order(channels)
     if len(each_series) == len(series) and len({each.kind for each in each_series}) == 1:
         stamps = join_stamps(each_series)
         clock = Clock({time: pl.Datetime("us") if stamps.offsets is None else pl.String()})
@@ -118,9 +100,3 @@ def table_of(series: list[Series], channels: list[str]) -> Table:
     records = Records(pl.DataFrame(columns), roles, channels, [], Identity(ids, codes), stamps, None)
     rows = np.split(np.arange(len(codes)), np.cumsum(lengths)[:-1])
     return Table(Dataset(series, channels), records, clock, rows, list(map(in_row_order, lengths)), [])
-
-
-def _end(stamps: Stamps, now: str | int) -> Stamps | None:
-    if now == LATEST and stamps.dated:
-        return stamps[stamps.instants.argmax(0, keepdims=True)]
-    return None if now in (EACH, LATEST) else parse_stamp(now, "now")

@@ -1,3 +1,4 @@
+import pickle
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -72,3 +73,28 @@ def test_retry_after_is_honoured_until_the_retries_run_out():
     assert asked[2] - asked[1] >= 2
     with pytest.raises(UnavailableError):
         gapcast.Client(url).models()
+
+
+@pytest.mark.parametrize("task", ["impute", "forecast"])
+def test_a_channel_may_have_a_name_that_a_table_would_use(shipped, task):
+    names = ["step", "time", "date", "id", "id_", "unnamed_0"]
+    values = np.where(np.eye(30, 6, dtype=bool), np.nan, np.random.default_rng(0).normal(50, 5, (30, 6)))
+    with gapcast.Client(str(shipped.base_url)) as client:
+        remote = getattr(client.model("general"), task)(values, channels=names)
+    local = getattr(gapcast.load("general"), task)(values, channels=names)
+    assert_frame_equal(remote.to_frame(), local.to_frame(), abs_tol=1e-3)
+    assert remote.notes == local.notes == []
+
+
+def test_a_series_that_is_cut_along_time_gets_a_note(small_server):
+    model = small_server.model("weather")
+    assert any("cut along time" in note for note in model.impute(generated.weather(900)).notes)
+    assert model.impute(generated.weather(300)).notes == []
+
+
+def test_a_model_on_a_server_can_be_pickled_without_the_environments_key(small_server, monkeypatch):
+    monkeypatch.setenv("GAPCAST_API_KEY", "sesame")
+    model, frame = gapcast.Client(str(small_server._http.base_url)).model("weather"), generated.weather(50)
+    pickled = pickle.dumps(model)
+    assert b"sesame" not in pickled
+    assert_frame_equal(pickle.loads(pickled).impute(frame).values, model.impute(frame).values)

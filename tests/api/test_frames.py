@@ -1,5 +1,7 @@
 """Tables in and out, in process."""
 
+import pickle
+import shutil
 from datetime import date, datetime, timedelta
 
 import numpy as np
@@ -137,3 +139,26 @@ def test_a_column_is_never_overwritten_by_an_answers(weather):
 def test_wrong_input_is_refused_in_words(weather, data, options, message):
     with pytest.raises(InputError, match=message):
         weather.impute(data, **options)
+
+
+def test_a_pickled_model_needs_no_folder(bundles, tmp_path):
+    model, frame = gapcast.load(shutil.copytree(bundles / "weather", tmp_path / "gone")), generated.weather(50)
+    shutil.rmtree(tmp_path / "gone")
+    copy, general = pickle.loads(pickle.dumps([model, gapcast.load("general")]))
+    assert copy.impute(frame).values.equals(model.impute(frame).values)
+    assert general.forecast([1, 2, 3], horizon=2).values.shape == (2,)
+
+
+@pytest.mark.parametrize(
+    ("now", "first"), [("12:00:00", "12:01:47"), ("12:01:46", "12:01:47"), ("12:01:47", "12:06:47"), (None, "12:01:47")]
+)
+def test_a_forecast_begins_on_the_first_step_after_now(plain, now, first):
+    frame = pd.DataFrame({"temp": np.arange(12.0)}, pd.date_range(end="2025-06-02 11:56:47", periods=12, freq="5min"))
+    result = plain.forecast(frame, now=now and f"2025-06-02T{now}")
+    assert result.values.index[0] == pd.Timestamp(f"2025-06-02 {first}")
+
+
+def test_when_the_latest_reading_is_early_for_its_step_then_all_series_still_end_together(plain):
+    stamps = [*generated.hours(5), generated.START + timedelta(hours=4, minutes=58), *generated.hours(3)]
+    frame = pl.DataFrame({"id": ["a"] * 6 + ["b"] * 3, "time": stamps, "temp": np.arange(9.0)})
+    assert plain.forecast(frame, id="id", horizon=1).values["time"].dt.hour().to_list() == [6, 6]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from gapcast.errors import InputError
 from gapcast.series.grid import Grid
-from gapcast.series.gridding import build_series, choose_grid, place_readings
+from gapcast.series.gridding import EACH, CellLimit, Readings, choose_grid, place_readings, put_on_grid
 from gapcast.series.stamps import parse_stamps, spell_stamps
 
 
@@ -62,8 +62,8 @@ def test_stamps_near_the_models_grid_snap_to_it_but_those_between_its_steps_keep
 
 
 def test_readings_that_share_a_step_are_averaged_and_absent_steps_are_gaps():
-    placement = place_readings(parse_stamps([3, 0, 3, 3], "{}"), Grid.parse(1))
-    (series,), notes = build_series([placement], [None], lambda _: np.array([4, 1, 6, np.nan]), 1)
+    readings = Readings([None], [parse_stamps([3, 0, 3, 3], "{}")], [4], lambda _: np.array([4, 1, 6, np.nan]), 1)
+    (series,), *_, notes = put_on_grid(readings, 1, None, EACH, CellLimit(4, 1))
     np.testing.assert_array_equal(series.values[:, 0], [1, np.nan, np.nan, 5])
     assert notes == ["averaged with others on the same step: 2 readings"]
 
