@@ -11,7 +11,8 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
 from gapcast.models.layers import MASKED, Prediction, Share, Size, attention_weights, fold, neighbours
-from gapcast.models.seasonal import History, SeasonalPrior, restore, standardise
+from gapcast.models.seasonal import SeasonalPrior, restore, standardise
+from gapcast.models.seasonal_features import History
 
 Patches = Float[Tensor, "batch channel patch width"]
 Reliability = Float[Tensor, "batch channel patch 1"]
