@@ -3,6 +3,7 @@
 import os
 import threading
 from collections import Counter, OrderedDict
+from functools import cache
 from typing import Any
 
 from gapcast.bundle.signature import Task
@@ -117,6 +118,14 @@ def _has_cuda_driver() -> bool:
     return bool(driver.cuInit(0) == 0)
 
 
+@cache
+def _share_one_arena() -> None:
+    """Each session would otherwise keep an arena of its own, as large as its largest call."""
+    kinds = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    growth = onnxruntime.OrtArenaCfg({"arena_extend_strategy": 0})
+    onnxruntime.create_and_register_allocator(onnxruntime.OrtMemoryInfo("Cpu", *kinds), growth)
+
+
 def _open(graph: bytes, gpu: int | None, sizes: dict[str, int] | None = None) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -125,6 +134,8 @@ def _open(graph: bytes, gpu: int | None, sizes: dict[str, int] | None = None) ->
     options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
     for axis, size in (sizes or {}).items():
         options.add_free_dimension_override_by_name(axis, size)
+    _share_one_arena()
+    options.add_session_config_entry("session.use_env_allocators", "1")
     providers: list[Any] = ["CPUExecutionProvider"]
     if gpu is not None:
         onnxruntime.preload_dlls()

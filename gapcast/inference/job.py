@@ -17,7 +17,7 @@ from gapcast.inference.pieces import Stretch, split
 from gapcast.inference.query import Query, SeriesAnswer
 from gapcast.inference.setup import Setup
 
-_PIECE_CELLS = 1_000_000
+_PIECE_CELLS = 250_000
 _PANEL_CELLS = 50_000  # what a cache holds
 
 
