@@ -102,11 +102,12 @@ class Answerer:
     ) -> Response:
         phases = _Phases()
         read = await self._do(sent == JSON and len(body) < _INLINE_BYTES, lambda: self._read(task, request, sent, body))
+        job = read.predictor.start(read.query)
         cells, work = self._size(read)
         claim.take("cells", cells)
         claim.take("work", work)
         is_small = cells < _INLINE_CELLS and len(read.query.series) <= _INLINE_SERIES
-        job, answers = read.predictor.start(read.query), []
+        answers = []
         # Other clients may be waiting to be accepted, where they cannot be counted, unless the last was this one too.
         is_alone = self._admission.held["requests"] == 1 and request.scope.get("client") == self._last_client
         self._last_client = request.scope.get("client") or object()

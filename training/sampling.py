@@ -155,7 +155,7 @@ def _fit_series(part: Part, manifest: Manifest) -> tuple[list[Floats], list[Floa
     for series in part.series:
         values, rows = series.values[None], series.values.shape[1] // manifest.graph_channels
         scaler = choose_scaler(signature, trained, values)
-        own = manifest.periods_of([series], values, scaler)
+        own = manifest.periods_of(manifest.task, [series], values, scaler)
         scaled += np.split(scaler.scale(values)[0], rows, axis=1)
         periods += map(tuple, own[0, :rows].tolist())
         if "context" in signature.graphs[manifest.task].inputs:

@@ -142,8 +142,8 @@ class Manifest(Record):
         most = self.horizon or 0
         return most if self.signature.graphs["forecast"].fixed_length else min(asked, most)
 
-    def periods_of(self, series: Sequence[Series], values: Floats, scaler: Scaler) -> Ints:
+    def periods_of(self, task: Task, series: Sequence[Series], values: Floats, scaler: Scaler) -> Ints:
         """Series × channel × 2: the shortest season in steps, and a second one. `values` are those of the series."""
         if self.signature.periods == "series":
-            return two_periods(series, values, scaler)
+            return two_periods(series, values, scaler, pooled=task == "impute")
         return np.full((len(values), values.shape[2], 2), (*self.periods, 1, 1)[:2])

@@ -140,7 +140,7 @@ class Backtest:
 
     def _shortest_season(self, series: Series) -> int:
         """That of most of its channels."""
-        periods = self.manifest.periods_of([series], series.values[None], Scaler.fit(series.values))
+        periods = self.manifest.periods_of("forecast", [series], series.values[None], Scaler.fit(series.values))
         return int(np.bincount(periods[0, :, 0]).argmax())
 
 

@@ -20,23 +20,27 @@ class Excess(NamedTuple):
     line: Floats
     limit: Floats
     """Where both of a gap's edges are clipped, the graph sees nothing of them but this value. NaN elsewhere."""
-    down: Floats
-    up: Floats
-    """How far the gap's lower and higher edge are from the line: a jump may be anywhere inside the gap."""
+    low: Floats
+    high: Floats
+    """The readings at a gap's edges, if either is clipped, and else NaN. A jump may be anywhere between them."""
     deviation: Floats
     """The line's error from the noise of what was clipped."""
 
     def restore(self, value: Floats, starts: Ints) -> Floats:
         """Adds the line to a graph's `value`, which is for the windows that start on those steps."""
         line, limit = (cut_windows(each, starts, value.shape[1]) for each in (self.line, self.limit))
-        return np.where(np.isnan(limit), value, limit) + line
+        restored: Floats = np.where(np.isnan(limit), value, limit) + line
+        return restored
 
 
 def fit_excess(scaled: Floats, clip: float) -> Excess:
     excess = sustained_excess(scaled, clip)
     before, after = nearest_readings(~np.isnan(excess))
     line, left, right = np.nan_to_num(interpolate(excess)), _at(excess, before), _at(excess, after)
-    low, high = np.nan_to_num(np.fmin(left, right)), np.nan_to_num(np.fmax(left, right))
+    limit = np.where(np.fmin(left, right) * np.fmax(left, right) > 0, np.sign(line) * clip, np.nan)
+    edges = _at(scaled, before), _at(scaled, after)
+    low, high = np.fmin(*edges), np.fmax(*edges)
+    low, high = np.where(np.maximum(-low, high) > clip, [low, high], np.nan)
 
     # The smaller of a reading's two changes, so that the jump into a burst does not count as its noise.
     previous, following = _neighbours(excess)
@@ -46,15 +50,14 @@ def fit_excess(scaled: Floats, clip: float) -> Excess:
     steps = np.arange(scaled.shape[1])[:, None]
     depth = np.minimum(steps - before, after - steps)
     deviation = _ERROR_PER_CHANGE * (_edge(noise, before, left) + _edge(noise, after, right)) / 2 * depth**0.25
-    limit = np.where(low * high > 0, np.sign(line) * clip, np.nan)
-    return Excess(line, limit, np.maximum(line - low, 0), np.maximum(high - line, 0), deviation)
+    return Excess(line, limit, low, high, deviation)
 
 
 def sustained_excess(scaled: Floats, clip: float) -> Floats:
-    """What lies beyond the clip, but for lone spikes, which say nothing of the steps beside them."""
+    """What lies beyond the clip, but for lone spikes, which are more often glitches than the start of anything."""
     excess = scaled - scaled.clip(-clip, clip)
     previous, following = _neighbours(excess)
-    sustained: Floats = excess * ~((previous == 0) & (following == 0))
+    sustained: Floats = excess * ((excess * previous > 0) | (excess * following > 0))
     return sustained
 
 

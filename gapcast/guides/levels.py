@@ -6,7 +6,7 @@ import numpy as np
 
 from gapcast.series.arrays import Floats, Ints
 from gapcast.series.gaps import interpolate, nearest_readings
-from gapcast.series.statistics import extremes, observed_deviation, observed_mean, reading_counts
+from gapcast.series.statistics import observed_deviation, observed_mean, reading_counts
 from gapcast.series.windows import cut_windows
 
 _WINDOWS_AT_ONCE = 256
@@ -19,9 +19,6 @@ class Levels(NamedTuple):
     level: Floats
     deviation: Floats
     """The error to expect of that level, as a guess at one of the window's cells."""
-    lowest: Floats
-    highest: Floats
-    """The range of the channel's readings, or no limit in a gap that is open at one end."""
 
 
 def fit_levels(scaled: Floats, starts: Ints, size: int) -> Levels:
@@ -44,9 +41,9 @@ def fit_levels(scaled: Floats, starts: Ints, size: int) -> Levels:
     deviation = np.fmin(deviation, np.nan_to_num(observed_deviation(scaled)))
 
     # Beyond the first or the last reading the level is flat, and a trend may well have gone on.
-    is_open, (lowest, highest) = (before < 0) | (after >= len(starts)), extremes(scaled)
+    is_open = (before < 0) | (after >= len(starts))
     deviation = np.hypot(deviation, is_open * distance * np.nan_to_num(observed_mean(changes)))
-    return Levels(interpolate(means), deviation, np.where(is_open, -np.inf, lowest), np.where(is_open, np.inf, highest))
+    return Levels(interpolate(means), deviation)
 
 
 def _by_window(scaled: Floats, starts: Ints, size: int) -> Floats:

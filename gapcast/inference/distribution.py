@@ -7,7 +7,9 @@ import numpy as np
 from gapcast.inference.panel import Panel
 from gapcast.intervals import normal_factor
 from gapcast.series.arrays import Bools, Floats
-from gapcast.series.statistics import reading_counts
+
+_ENOUGH_FOR_A_RANGE = 100
+_SLACK = 0.03  # of the range, for each standard deviation of the level
 
 
 class Estimate(NamedTuple):
@@ -25,8 +27,18 @@ def where_steady(panel: Panel, estimate: Estimate, level: float) -> Estimate:
     """Equal readings show no scale but their own size. The more there are, the less likely the next is to differ."""
     if not panel.steady.any():
         return estimate
-    half = normal_factor(level) / (reading_counts(panel.values) + 1)
+    half = normal_factor(level) / (panel.readings + 1)
     return estimate.overrule(panel.steady, Estimate(np.zeros_like(half), half, half))
+
+
+def within_range(panel: Panel, estimate: Estimate, cells: Bools, level: float) -> Estimate:
+    """At those cells, the bounds go little beyond all of the channel's readings, if it has enough to show its range."""
+    lowest, highest = map(panel.scaler.exact, panel.ends)
+    value, below, above = estimate
+    slack = _SLACK * normal_factor(level) * (highest - lowest)
+    below = np.minimum(below, np.maximum(value - lowest, 0) + slack)
+    above = np.minimum(above, np.maximum(highest - value, 0) + slack)
+    return estimate.overrule(cells & (panel.readings >= _ENOUGH_FOR_A_RANGE), Estimate(value, below, above))
 
 
 def in_users_units(panel: Panel, estimate: Estimate) -> Floats:

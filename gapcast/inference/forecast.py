@@ -35,7 +35,7 @@ class Forecasting:
         notes.cleaned(history)
         notes.silent(self._silent)
 
-        self._periods = manifest.periods_of(series, history.values, panel.scaler)
+        self._periods = manifest.periods_of("forecast", series, history.values, panel.scaler)
         recent = panel.scaler.scale(history.values[:, -manifest.window :])
         windows = Windows(recent, history.lengths, calendar=self._calendar(), periods=self._periods)
         whole = Batch("forecast", setup.passes, encode(manifest, "forecast", windows, setup.placement))

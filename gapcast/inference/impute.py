@@ -11,7 +11,7 @@ from gapcast.guides.context import Context
 from gapcast.guides.excess import Excess, fit_excess, sustained_excess
 from gapcast.guides.levels import Levels, fit_levels
 from gapcast.inference.batches import Batch, Outputs
-from gapcast.inference.distribution import Estimate, in_users_units, restore_readings, where_steady
+from gapcast.inference.distribution import Estimate, in_users_units, restore_readings, where_steady, within_range
 from gapcast.inference.drift import Drift
 from gapcast.inference.encoding import Windows, decode, encode
 from gapcast.inference.notes import Notes
@@ -23,6 +23,8 @@ from gapcast.intervals import MAP_LEVEL, REACHES, UNPROBED, WHOLE_CHANNEL, norma
 from gapcast.series.arrays import Bools, Floats
 from gapcast.series.gaps import Gaps, measure_gaps
 from gapcast.series.windows import covering_starts, cut_windows, stitch
+
+_LONG_GAP = 32  # steps, past which a network's error scale is little better than a guess
 
 
 class Cells(NamedTuple):
@@ -45,7 +47,7 @@ class Imputing:
         self._starts = covering_starts(panel.length, self._size)
         self._context = None
         if "context" in manifest.signature.graphs["impute"].inputs:
-            periods = manifest.periods_of(panel.series, panel.values, panel.scaler)
+            periods = manifest.periods_of("impute", panel.series, panel.values, panel.scaler)
             self._context = Context(panel.values, panel.scaler, periods)
         self._probe = None
         if manifest.calibration.probe and panel.length >= 2 * manifest.window:
@@ -120,7 +122,8 @@ class Imputing:
         if not empty.any():
             return value
         level = self._levels.level[:, self._over].reshape(empty.shape)
-        return value + np.where(empty & ~np.isnan(level), level - value.mean(axis=1, keepdims=True), 0)
+        shift = np.where(empty & ~np.isnan(level), level - value.mean(axis=1, keepdims=True), 0)
+        return value + shift.astype(value.dtype)
 
     def _estimate(self, cells: Cells, gaps: Gaps, excess: Excess | None, level: float) -> Estimate:
         setup, panel = self._setup, self._panel
@@ -132,25 +135,31 @@ class Imputing:
         estimate = Estimate(cells.value, half, half)
         if excess:
             half = np.hypot(half, normal_factor(level) * excess.deviation)
-            estimate = Estimate(cells.value, half + excess.down, half + excess.up)
-        if panel.length > self._size and (long := gaps.length > self._size).any():
-            self._note_long_gaps(long)
-            estimate = self._across_long_gaps(
-                estimate, np.where(long, 4 * gaps.depth / self._size, 0).clip(max=1), level
-            )
+            down, up = np.fmax(cells.value - excess.low, 0), np.fmax(excess.high - cells.value, 0)
+            estimate = Estimate(cells.value, half + down, half + up)
+        if (longest := gaps.length.max()) > self._size:
+            estimate = self._across_long_gaps(estimate, gaps, level)
+        if longest > (long := min(self._size, _LONG_GAP)):
+            estimate = within_range(panel, estimate, (gaps.length > long) & self._between_readings(), level)
         return where_steady(panel, estimate, level)
 
-    def _across_long_gaps(self, estimate: Estimate, blindness: Floats, level: float) -> Estimate:
+    def _across_long_gaps(self, estimate: Estimate, gaps: Gaps, level: float) -> Estimate:
         """Away from a long gap's edges the graph sees no reading, and has no idea how little it knows."""
-        panel, levels = self._panel, self._levels
+        panel, long = self._panel, gaps.length > self._size
+        self._note_long_gaps(long)
         centres = self._starts + self._size // 2
         nearest = np.rint(np.interp(self._steps, centres, np.arange(len(centres)))).astype(int)
-        half = normal_factor(level) * np.where(panel.seen, levels.deviation[:, nearest], panel.deviation)
-        # Never past all of the channel's readings, where a skewed or a bounded one would take it.
-        below = np.fmin(half, np.abs(estimate.value - levels.lowest[:, nearest]))
-        above = np.fmin(half, np.abs(levels.highest[:, nearest] - estimate.value))
-        value, least_below, least_above = estimate
-        return Estimate(value, np.maximum(least_below, blindness * below), np.maximum(least_above, blindness * above))
+        deviation = np.where(panel.seen, self._levels.deviation[:, nearest], panel.deviation)
+        blindness, half = long * np.minimum(4 * gaps.depth / self._size, 1), normal_factor(level) * deviation
+        value, below, above = estimate
+        if self._setup.signature.channels == "together":  # it still sees the other channels, and may know worse
+            half = np.maximum(half, np.minimum(below, above))
+        return Estimate(value, below + blindness * (half - below), above + blindness * (half - above))
+
+    def _between_readings(self) -> Bools:
+        first, last = self._panel.span
+        steps = np.arange(self._steps.start, self._steps.stop)[:, None]
+        return (first < steps) & (steps < last) & self._panel.seen
 
     def _note_long_gaps(self, long: Bools) -> None:
         found = (long & self._panel.seen).any(axis=(1, 2))

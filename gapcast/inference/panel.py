@@ -8,10 +8,10 @@ import numpy as np
 
 from gapcast.bundle.signature import Signature
 from gapcast.inference.setup import Setup
-from gapcast.series.arrays import Bools, Floats
+from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.scaling import Scaler, stops_at_zero
 from gapcast.series.series import Series
-from gapcast.series.statistics import extremes, observed_deviation
+from gapcast.series.statistics import extremes, observed_deviation, reading_counts
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,16 @@ class Panel:
     @property
     def length(self) -> int:
         return int(self.values.shape[1])
+
+    @cached_property
+    def readings(self) -> Ints:
+        return reading_counts(self.values)
+
+    @cached_property
+    def span(self) -> tuple[Ints, Ints]:
+        """The steps of the first and the last reading."""
+        mask = ~np.isnan(self.values)
+        return mask.argmax(axis=1, keepdims=True), self.length - 1 - mask[:, ::-1].argmax(axis=1, keepdims=True)
 
     @cached_property
     def deviation(self) -> Floats:

@@ -25,15 +25,24 @@ def find_periods(series: Sequence[Series], grid: Grid | None) -> tuple[int, ...]
     return _with_calendar(int(_peaks(observed_mean(curves))[0]), grid, longest)
 
 
-def two_periods(series: Sequence[Series], values: Floats, scaler: Scaler) -> Ints:
-    """Series × channel × 2, from the series' `values`. Most cycles are days, so a lone one gets its week."""
+def two_periods(series: Sequence[Series], values: Floats, scaler: Scaler, *, pooled: bool) -> Ints:
+    """Series × channel × 2, from the series' `values`. Most cycles are days, so a lone one gets its week.
+
+    With `pooled`, a channel that shows no cycle, or a multiple of the one that its series shows, gets the series'.
+    """
     count, length, channels = values.shape
     longest, lag = (min(int(length / repeats), LONGEST_PERIOD) for repeats in (1.2, 2.4))
     own = np.zeros((count, channels), int)
     if lag >= _SHORTEST_LAG:
         # Clipped, or one glitch would drown every cycle.
         lines = scaler.exact(values[:, -_RECENT_STEPS:]).clip(-CLIP, CLIP).swapaxes(1, 2).reshape(count * channels, -1)
-        own = _peaks(_autocorrelations(lines, lag)).reshape(count, channels)
+        curves = _autocorrelations(lines, lag)
+        own = _peaks(curves).reshape(count, channels)
+        if pooled and channels > 1:
+            shared = _peaks(observed_mean(curves.reshape(count, channels, -1))[:, 0])[:, None]
+            multiple = own / np.maximum(shared, 1)
+            is_multiple = (np.abs(multiple - multiple.round()) < 0.1) & (multiple > 0.5)
+            own = np.where((shared > 0) & (is_multiple | (own == 0)), shared, own)
     grids = [each.timeline.grid if each.timeline else None for each in series]
     return np.array(
         [[_pair(period, grid, longest) for period in row] for row, grid in zip(own.tolist(), grids, strict=True)]
