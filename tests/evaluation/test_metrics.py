@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics as reference
 
 from gapcast.evaluation import metrics
-from gapcast.evaluation.baselines import interpolate
+from gapcast.evaluation.baselines import linear_fill
 from gapcast.evaluation.hiding import hide_evenly
 
 
@@ -34,7 +34,7 @@ def test_the_interval_score_is_the_width_plus_a_penalty_for_a_miss():
 
 def test_linear_interpolation_is_flat_at_the_ends_and_falls_back_on_an_empty_channel():
     values = np.array([[np.nan, 1, np.nan, 3], [np.nan] * 4]).T
-    assert interpolate(values, np.array([0.0, 7])).T.tolist() == [[1, 1, 2, 3], [7] * 4]
+    assert linear_fill(values, np.array([0.0, 7])).T.tolist() == [[1, 1, 2, 3], [7] * 4]
 
 
 def test_hiding_in_runs_takes_the_share_asked_for_in_whole_runs():

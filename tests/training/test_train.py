@@ -1,5 +1,5 @@
-import signal
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -8,7 +8,6 @@ import gapcast
 from gapcast.errors import BundleError, InputError
 from gapcast.training import export
 from tests import generated
-from tests.serving import GAPCAST
 
 
 def train(task, data, out, steps=5, model=None, **options):
@@ -16,33 +15,38 @@ def train(task, data, out, steps=5, model=None, **options):
     return gapcast.train(task, data, out=out, config=config, quiet=True, **options)
 
 
+INTERRUPTED = """
+import signal
+from itertools import count
+from gapcast.cli import main
+from gapcast.training import fit
+
+steps, draw = count(1), fit.draw_passes
+
+def interrupt_at_step_120(rng):
+    step = next(steps)
+    assert step <= 120, "the fit went on"
+    if step == 120:
+        signal.raise_signal(signal.SIGINT)
+    return draw(rng)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+fit.draw_passes = interrupt_at_step_120
+main()
+"""
+
+
 def test_the_command_says_what_it_read_and_ctrl_c_keeps_the_best_weights(tmp_path):
     generated.weather(600).write_csv(tmp_path / "data.csv")
-    command = [
-        *GAPCAST,
-        "train",
-        "impute",
-        tmp_path / "data.csv",
-        "--out",
-        tmp_path / "out",
-        "--window",
-        "24",
-        "--minutes",
-        "0.5",
-    ]
-    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=restore) as process:
-        printed = ""
-        while "fitting 2" not in printed and (line := process.stderr.readline()):
-            printed += line
-        process.send_signal(signal.SIGINT)
-        printed += process.stderr.read()
-    assert process.returncode == 0, printed
+    (tmp_path / "config.toml").write_text("[fit]\nsteps = 1000")
+    options = ["--out", "out", "--window", "24", "--config", "config.toml", "--minutes", "1000"]
+    command = [sys.executable, "-c", INTERRUPTED, "train", "impute", "data.csv", *options]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
     for expected in ("time:     'time'", "600 steps of 1h", "never below 0: 'rain'", "linear interpolation"):
-        assert expected in printed
-    assert "fitting 9" not in printed
+        assert expected in done.stderr
     score = gapcast.load(tmp_path / "out").card.scores["mae"]
-    assert score.model < score.baseline
+    assert score.model < 0.9 * score.baseline
 
 
 def test_a_seed_and_a_number_of_steps_give_the_same_bundle_from_arrays(tmp_path):

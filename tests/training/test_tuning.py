@@ -41,3 +41,18 @@ def test_what_does_not_fit_the_starting_model_is_refused(bundles, tmp_path, task
 def test_a_little_data_is_imputed_from_the_general_model_by_default(tmp_path):
     card = gapcast.train("impute", generated.weather(300), out=tmp_path / "little", **BRIEF).card
     assert card.credit.startswith("Started from general-impute")
+
+
+def test_tuning_learns_what_the_general_model_cannot_know(tmp_path):
+    """Each reading is the one before it, negated: the line across a gap is the worst guess."""
+
+    def zigzag(seed):
+        rng = np.random.default_rng(seed)
+        return rng.normal(size=(60, 1, 1)) * (-1.0) ** np.arange(6)[:, None] + rng.normal(0, 0.02, (60, 6, 1))
+
+    config = {"fit": {"steps": 150}}
+    tuned = gapcast.train("impute", zigzag(0), out=tmp_path / "tuned", start="general", config=config, quiet=True)
+    truth = zigzag(1)
+    shown = np.where(np.arange(6)[:, None] == 3, np.nan, truth)
+    ours, general = (np.abs(each.impute(shown).values - truth).mean() for each in (tuned, gapcast.load("general")))
+    assert ours < 0.7 * general
