@@ -1,6 +1,8 @@
-"""What a server does between requests: it watches its folders, and drains before it stops."""
+"""What a server does between requests: it watches its folders, returns memory, and drains before it stops."""
 
 import asyncio
+import ctypes
+import platform
 import signal
 import threading
 from collections.abc import AsyncIterator
@@ -12,6 +14,14 @@ from gapcast.service.batcher import Batcher
 from gapcast.service.logs import log
 from gapcast.service.registry import Registry
 from gapcast.service.settings import Settings
+
+_GLIBC = ctypes.CDLL("libc.so.6") if platform.libc_ver()[0] == "glibc" else None
+
+
+def _return_free_memory() -> None:
+    """glibc keeps what a large request or a replaced model freed, in each thread's heap, unless it is told not to."""
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
 
 
 class Lifetime:
@@ -33,9 +43,11 @@ class Lifetime:
 
     def _watch(self, stopped: threading.Event) -> None:
         """Polls, since change notices do not cross network volumes or a container's mounts."""
-        while self._settings.reload_seconds and not stopped.wait(self._settings.reload_seconds):
+        while not stopped.wait(self._settings.reload_seconds or 1):
+            _return_free_memory()
             try:
-                self._registry.refresh()
+                if self._settings.reload_seconds:
+                    self._registry.refresh()
             except Exception as error:
                 log(ERROR, "the served folders could not be read", error)
 

@@ -17,9 +17,8 @@ import onnxruntime
 
 _CUDA = "CUDAExecutionProvider"
 _BINDINGS = 64
-_HOT_CALLS = 200
-_HOT_SHAPES = 6
-_COUNTED_SHAPES = 1000
+_HOT_CALLS = 200  # of three times as many in a row
+_HOT_SHAPES = 2  # each holds several megabytes
 
 
 class OnnxEngine:
@@ -50,10 +49,10 @@ class OnnxEngine:
 
 
 class HostGraph:
-    """On the CPU. A third of a graph's nodes compute shapes, so a shape that recurs gets a graph without."""
+    """On the CPU. A third of a graph's nodes compute shapes, so a shape that dominates gets a graph without."""
 
     def __init__(self, graph: bytes) -> None:
-        self._graph, self._session = graph, _open(graph, None)
+        self._graph, self._session, self._lock = graph, _open(graph, None), threading.Lock()
         self._names = [output.name for output in self._session.get_outputs()]
         self._calls: Counter[tuple[object, ...]] = Counter()
         self._fixed: dict[tuple[object, ...], onnxruntime.InferenceSession] = {}
@@ -63,14 +62,16 @@ class HostGraph:
 
     def _session_for(self, inputs: Arrays) -> onnxruntime.InferenceSession:
         shape = tuple(array.shape for array in inputs.values())
-        if shape not in self._fixed and len(self._fixed) < _HOT_SHAPES:
-            if len(self._calls) > _COUNTED_SHAPES:
+        with self._lock:
+            if self._calls.total() >= 3 * _HOT_CALLS:
                 self._calls.clear()
             self._calls[shape] += 1
-            if self._calls[shape] == _HOT_CALLS:
-                axes = (zip(each.shape, inputs[each.name].shape, strict=True) for each in self._session.get_inputs())
-                sizes = {axis: size for pairs in axes for axis, size in pairs if isinstance(axis, str)}
-                self._fixed[shape] = _open(self._graph, None, sizes)
+            is_hot = self._calls[shape] == _HOT_CALLS and shape not in self._fixed
+        if is_hot:
+            axes = (zip(each.shape, inputs[each.name].shape, strict=True) for each in self._session.get_inputs())
+            sizes = {axis: size for pairs in axes for axis, size in pairs if isinstance(axis, str)}
+            newest = [*self._fixed.items(), (shape, _open(self._graph, None, sizes))]
+            self._fixed = dict(newest[-_HOT_SHAPES:])
         return self._fixed.get(shape, self._session)
 
 
