@@ -135,6 +135,8 @@ def _open(graph: bytes, gpu: int | None, sizes: dict[str, int] | None = None) ->
     options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
     for axis, size in (sizes or {}).items():
         options.add_free_dimension_override_by_name(axis, size)
+    # A memory pattern is one block for each shape, and blocks of ever new sizes are not reused.
+    options.enable_mem_pattern = sizes is not None or gpu is not None
     _share_one_arena()
     options.add_session_config_entry("session.use_env_allocators", "1")
     providers: list[Any] = ["CPUExecutionProvider"]
