@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from gapcast.series.arrays import Floats, Ints
-from gapcast.series.statistics import reading_counts
+from gapcast.series.statistics import at_steps, reading_counts
 
 LEVELS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.97, 0.98, 0.99)
 """The coverages that are calibrated; those between are interpolated."""
@@ -103,7 +103,7 @@ def fit_bands(held_out: Misses, earlier: Misses, channels: int) -> Bands:
 def probe_factors(misses: Floats, level: float) -> Floats:
     """By how much each channel's intervals have to grow, from series × cell × channel with NaN where not probed."""
     counts = reading_counts(misses)
-    own = np.take_along_axis(np.sort(misses, axis=1), (counts * level).astype(int), axis=1)
+    own = at_steps(np.sort(misses, axis=1), (counts * level).astype(int))
     return _shrink(np.nan_to_num(own, nan=1).clip(0.5, 4), counts * (1 - level), _TRUSTED_PROBES)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from gapcast.series.arrays import Floats, Ints
 from gapcast.series.gaps import interpolate, nearest_readings
+from gapcast.series.statistics import at_steps
 from gapcast.series.windows import cut_windows
 
 _ERROR_PER_CHANGE = 1.6  # for white noise, the line's standard error over a reading's smaller change
@@ -71,7 +72,7 @@ def _neighbours(values: Floats) -> tuple[Floats, Floats]:
 
 def _at(values: Floats, steps: Ints) -> Floats:
     """A step off the end stands for the first or the last, which then has no reading."""
-    return np.take_along_axis(values, steps.clip(0, values.shape[1] - 1), axis=1)
+    return at_steps(values, steps.clip(0, values.shape[1] - 1))
 
 
 def _edge(noise: Floats, steps: Ints, excess: Floats) -> Floats:

@@ -12,7 +12,7 @@ from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.gaps import interpolate
 from gapcast.series.series import Series
 from gapcast.series.stamps import DAY
-from gapcast.series.statistics import extremes, reading_counts
+from gapcast.series.statistics import at_steps, extremes, reading_counts
 
 _FAR = 2.0  # a reading this many widths outside a range does not belong to it
 _WILD = 15.0  # as far outside as no heavy tail reaches
@@ -32,8 +32,11 @@ class History(NamedTuple):
 
 def clean_history(series: Sequence[Series], values: Floats, *, channels_apart: bool) -> History:
     """Unless channels are forecast apart, a new regime in one of them starts the history for all."""
-    values, has_glitches = _without_glitches(values)
-    starts = _regime_starts(values, np.array([_settled_steps(each) for each in series]))
+    lowest, low, high, highest = _ranges(values)
+    has_glitches = np.zeros(low.shape, bool)
+    if (suspects := np.maximum(highest - high, low - lowest) > _FAR * (high - low)).any():
+        values, has_glitches = _without_glitches(values, suspects, low, high)
+    starts = _regime_starts(values, max(map(_settled_steps, series)), lowest, highest)
     if not starts.any():
         return History(values, None, has_glitches, starts > 0)
     first = starts if channels_apart else starts.max(axis=2, keepdims=True)
@@ -41,19 +44,20 @@ def clean_history(series: Sequence[Series], values: Floats, *, channels_apart: b
     return History(values, values.shape[1] - first[:, 0], has_glitches, starts > 0)
 
 
-def _without_glitches(values: Floats) -> tuple[Floats, Bools]:
+def _ranges(values: Floats) -> Floats:
+    """The lowest reading, the two ends of the usual range, and the highest, each as series × 1 × channel."""
+    last = np.maximum(reading_counts(values) - 1, 0)
+    trimmed = (1 + last // 25) * (last >= _FEWEST_READINGS - 1)
+    ranks = np.concatenate([0 * last, trimmed, last - trimmed, last], axis=1)
+    return at_steps(np.sort(values, axis=1), ranks).swapaxes(0, 1)[:, :, None]
+
+
+def _without_glitches(values: Floats, suspects: Bools, low: Floats, high: Floats) -> tuple[Floats, Bools]:
     """A glitch gives way to the line between its neighbours, and stays a reading: one did arrive."""
-    counts, ordered = reading_counts(values), np.sort(values, axis=1)
-    trimmed = np.minimum(1 + counts // 25, values.shape[1] - 1)
-    ranks = np.concatenate([0 * counts, trimmed, counts - 1 - trimmed, counts - 1], axis=1)
-    lowest, low, high, highest = np.take_along_axis(ordered, ranks.clip(0), axis=1).swapaxes(0, 1)
-    suspects = (np.maximum(highest - high, low - lowest) > _FAR * (high - low)) & (counts[:, 0] >= _FEWEST_READINGS)
-    if not suspects.any():
-        return values, suspects[:, None]
     glitches = np.zeros(values.shape, bool)
-    for member, channel in np.argwhere(suspects):
+    for member, _, channel in np.argwhere(suspects):
         steps = np.flatnonzero(~np.isnan(values[member, :, channel]))
-        found = _glitches(steps, values[member, steps, channel], low[member, channel], high[member, channel])
+        found = _glitches(steps, values[member, steps, channel], low[member, 0, channel], high[member, 0, channel])
         glitches[member, steps[found], channel] = True
     cleaned = np.where(glitches, interpolate(np.where(glitches, np.nan, values)), values)
     return cleaned, np.asarray(glitches.any(axis=1, keepdims=True))
@@ -91,16 +95,15 @@ def _settled_steps(series: Series) -> int:
     return max(7 * DAY // series.timeline.grid.step, _SETTLED_STEPS // 2)
 
 
-def _regime_starts(values: Floats, settled: Ints) -> Ints:
+def _regime_starts(values: Floats, settled: int, lowest: Floats, highest: Floats) -> Ints:
     """Series × 1 × channel: the first step of a regime that follows another, or else 0."""
-    starts = np.zeros((len(values), 1, values.shape[2]), int)
-    span = int(settled.max())
-    if span >= values.shape[1]:
+    starts = np.zeros(lowest.shape, int)
+    if settled >= values.shape[1]:
         return starts
-    (low, high), (lowest, highest) = extremes(values[:, -span:]), extremes(values)
-    suspects = (high > low) & (np.maximum(highest - high, low - lowest) > _FAR * (high - low))
-    for member, _, channel in np.argwhere(suspects):
-        starts[member, 0, channel] = _regime_start(values[member, :, channel], span)
+    low, high = extremes(values[:, -settled:])
+    if (suspects := np.maximum(highest - high, low - lowest) > _FAR * (high - low)).any():
+        for member, _, channel in np.argwhere(suspects & (high > low)):
+            starts[member, 0, channel] = _regime_start(values[member, :, channel], settled)
     return starts
 
 
@@ -110,7 +113,7 @@ def _regime_start(line: Floats, settled: int) -> int:
     readings, is_recent = line[steps], steps >= len(line) - settled
     if np.count_nonzero(is_recent) < 2 * _FEWEST_READINGS:
         return 0
-    first = int(np.flatnonzero(_is_far(readings, readings[is_recent]))[-1]) + 1
+    first = int(np.flatnonzero(_is_far(readings, readings[is_recent])).max(initial=-1)) + 1
     far = _is_far(readings[:first], readings[first:])
     if 2 * np.count_nonzero(far[-_SETTLED_STEPS // 4 :]) < _SETTLED_STEPS // 4:
         return 0

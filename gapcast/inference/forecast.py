@@ -39,7 +39,7 @@ class Forecasting:
         recent = panel.scaler.scale(history.values[:, -manifest.window :])
         windows = Windows(recent, history.lengths, calendar=self._calendar(), periods=self._periods)
         whole = Batch("forecast", setup.passes, encode(manifest, "forecast", windows, setup.placement))
-        self._rows = by_periods(whole)
+        self._rows = by_periods(whole) if "periods" in manifest.signature.graphs["forecast"].inputs else {whole: []}
         self.batches = list(self._rows)
 
     def finish(self, outputs: Outputs) -> Sequence[Future]:
@@ -49,7 +49,7 @@ class Forecasting:
             decode(answered[name], self._horizon, len(setup.names), setup.placement)
             for name in ("value", "below", "above", "existence")
         )
-        factors = setup.forecast_factors[reach(np.arange(1, self._horizon + 1))]
+        factors = setup.forecast_factors.take(reach(np.arange(1, self._horizon + 1)), axis=0)
         estimate = self._where_blind(Estimate(value, factors * below, factors * above))
         values, lower, upper = in_users_units(panel, where_steady(panel, estimate, setup.level))
         return list(map(Future, values, lower, upper, self._existence(logit)))
@@ -63,12 +63,12 @@ class Forecasting:
 
     def _calendar(self) -> Floats:
         manifest, series = self._setup.manifest, self._panel.series
-        ahead = np.arange(manifest.run_horizon(self._horizon))
-        features = np.zeros((len(series), len(ahead), CALENDAR_FEATURES), np.float32)
+        ahead = manifest.run_horizon(self._horizon)
+        features = np.zeros((len(series), ahead, CALENDAR_FEATURES), np.float32)
         if manifest.grid:  # trained without stamps, a model knows no calendar
             for dates, each in zip(features, series, strict=True):
                 if each.timeline:
-                    dates[:] = calendar(each.timeline, len(each) + ahead)
+                    dates[:] = calendar(each.timeline, len(each) + np.arange(ahead))
         return features
 
     def _where_blind(self, estimate: Estimate) -> Estimate:

@@ -63,10 +63,12 @@ class Job:
         return sorted(answers, key=lambda answer: answer.member)
 
     def _alike(self, piece: list[Stretch]) -> Iterator[list[Stretch]]:
-        by_length = defaultdict(list)
+        """Series of one length, all with stamps or all without."""
+        groups = defaultdict(list)
         for stretch in piece:
-            by_length[len(stretch.steps)].append(stretch)
-        for length, stretches in by_length.items():
+            timeline = self.query.series[stretch.member].timeline
+            groups[len(stretch.steps), timeline is None].append(stretch)
+        for (length, _), stretches in groups.items():
             size = max(_PANEL_CELLS // (length * len(self.setup.names)), 1)
             yield from (stretches[start : start + size] for start in range(0, len(stretches), size))
 

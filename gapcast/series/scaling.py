@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from gapcast.series.arrays import Bools, Floats
-from gapcast.series.statistics import extremes, observed_quantiles, reading_counts
+from gapcast.series.statistics import at_steps, extremes, observed_quantiles, reading_counts
 
 CLIP = 8.0
 """A scaled value beyond this is far outside its channel's range."""
@@ -50,7 +50,7 @@ class Scaler:
             return self
         counts, ordered = reading_counts(values), np.sort(values, axis=-2)
         outliers = np.where(counts < 5, 0, 1 + counts // 50)
-        low, high = (np.take_along_axis(ordered, rank, axis=-2) for rank in (outliers, counts - 1 - outliers))
+        low, high = (at_steps(ordered, rank.clip(0)) for rank in (outliers, counts - 1 - outliers))
         outside = self.is_beyond(CLIP, low, high)
         spread = np.where(outside, np.maximum(self.spread, (high - low) / (CLIP / 2)), self.spread)
         room = CLIP / 2 * spread

@@ -30,11 +30,19 @@ def observed_deviation(values: Floats) -> Floats:
     return deviation
 
 
+def at_steps(values: Floats, steps: Ints) -> Floats:
+    """Each channel's values at its own steps. `np.take_along_axis` takes three times as long."""
+    length, channels = values.shape[-2:]
+    firsts = np.arange(0, values.size, length * channels).reshape(*values.shape[:-2], 1, 1) + np.arange(channels)
+    found: Floats = values.take(steps * channels + firsts)
+    return found
+
+
 def observed_quantiles(values: Floats, shares: Sequence[float]) -> list[Floats]:
     """One for each share. `np.nanquantile` loops over the channels in Python."""
     ranks = np.array(shares)[:, None] * np.maximum(reading_counts(values) - 1, 0)
     ordered = np.sort(values, axis=-2)
-    around = np.take_along_axis(ordered, np.concatenate([ranks, np.ceil(ranks)], axis=-2).astype(int), axis=-2)
+    around = at_steps(ordered, np.concatenate([ranks, np.ceil(ranks)], axis=-2).astype(int))
     below, above = around[..., : len(shares), :], around[..., len(shares) :, :]
     quantiles = below + ranks % 1 * (above - below)
     return [quantiles[..., index : index + 1, :] for index in range(len(shares))]
