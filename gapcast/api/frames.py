@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +33,11 @@ def to_sheet(data: Any) -> Sheet:
     raise InputError(f"expected a path, or a pandas or Polars frame, found {type(data).__name__}")
 
 
-def like(original: Any, frame: pl.DataFrame, rows: Ints | None = None) -> Any:
+def like(original: Any, frame: pl.DataFrame, rows: Ints | None = None, keys: Collection[str] = ()) -> Any:
     """pandas for pandas, with the index that it had; Polars for all else.
 
-    `rows` has the position in `original` of each of the frame's rows, or -1 for a new one.
+    `rows` has the position in `original` of each of the frame's rows, or -1 for a new one. `keys` are the
+    columns of ids and stamps.
     """
     if not is_pandas(original):
         return frame
@@ -44,7 +46,11 @@ def like(original: Any, frame: pl.DataFrame, rows: Ints | None = None) -> Any:
     levels = {name: level for name, level in _index_columns(table).items() if name in answer.columns}
     if levels:
         answer = answer.set_index(list(levels)).rename_axis(list(levels.values()))
-    return answer if rows is None else with_row_labels(answer, table.index, rows, is_keyed=bool(levels))
+    return (
+        answer
+        if rows is None
+        else with_row_labels(answer, table.index, rows, is_keyed=any(name in keys for name in levels))
+    )
 
 
 def is_pandas(data: Any) -> bool:

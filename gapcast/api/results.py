@@ -80,7 +80,7 @@ class Result:
     def _native(self, frame: pl.DataFrame) -> Any:
         if isinstance(self._source, ArrayInput):
             return frame
-        return like(self._source.original, frame, self._source_rows)
+        return like(self._source.original, frame, self._source_rows, self._keys)
 
     @cached_property
     def _source_rows(self) -> Ints | None:
@@ -115,7 +115,7 @@ def _field(name: str, doc: str) -> Any:
 class Imputation(Result):
     values = _field("values", "Filled, with observed cells exactly as given. A frame keeps its other columns.")
     mask = _field("mask", "True where observed.")
-    uncertainty = _field("uncertainty", "The standard deviation over the masked passes; 0 where observed.")
+    uncertainty = _field("uncertainty", "About one standard deviation of the error; 0 where observed.")
     lower = _field("lower", "The calibrated interval's lower bound.")
     upper = _field("upper", "The calibrated interval's upper bound.")
     anomaly = _field("anomaly", "From 0 to 1 at observed cells; None unless `anomalies=True` was asked for.")

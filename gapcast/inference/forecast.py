@@ -25,10 +25,10 @@ class Forecasting:
     def __init__(self, setup: Setup, series: Sequence[Series], values: Floats, horizon: int, notes: Notes) -> None:
         manifest = setup.manifest
         self._setup, self._horizon = setup, horizon
-        self._silent = np.isnan(values[:, -manifest.window :]).all(axis=1, keepdims=True)
         # Seasons show better in more than the graph's window.
         remembered = values[:, -_WINDOWS_REMEMBERED * manifest.window :]
         history = clean_history(series, remembered, channels_apart=setup.signature.channels == "apart")
+        self._silent = np.isnan(history.values[:, -manifest.window :]).all(axis=1, keepdims=True)
         self._panel = panel = fit_panel(setup, series, self._with_older_readings(history.values, values))
         self._silent &= panel.seen
         notes.scaled(panel)

@@ -30,6 +30,7 @@ INDEXES = {
     "default": lambda frame: frame.reset_index(drop=True),
     "text": lambda frame: frame.set_axis([f"row {each}" for each in frame.index]),
     "named": lambda frame: frame.set_axis(pd.Index([f"row {each}" for each in frame.index], name="record")),
+    "named numbers": lambda frame: frame.reset_index(drop=True).rename_axis("row"),
     "id and time": lambda frame: frame.set_index(["id", "time"]),
     "id and period": lambda frame: frame.assign(time=frame["time"].dt.to_period("h")).set_index(["id", "time"]),
 }

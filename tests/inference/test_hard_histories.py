@@ -95,3 +95,16 @@ def test_a_channel_that_fell_silent_keeps_its_season_and_gets_its_whole_spread(s
     result = shops.forecast(history)
     assert result.values == pytest.approx(cycle(24), abs=2)
     assert np.mean(result.upper - result.values) == pytest.approx(1.645 * deviation, rel=0.05)
+
+
+def test_on_a_general_model_its_spread_is_its_own_even_beside_a_live_channel():
+    silent = np.append(cycle(480), np.full(24 * 200, np.nan))
+    result = GENERAL.forecast(np.stack([silent, cycle(len(silent))], axis=1))
+    assert np.mean((result.upper - result.values)[:, 0]) == pytest.approx(1.645 * np.nanstd(silent), rel=0.05)
+    assert result.values[:, 0].mean() == pytest.approx(50, abs=1)
+    assert result.values[:, 1] == pytest.approx(cycle(24), abs=2)
+
+
+def test_a_forecasts_band_follows_its_level(model):
+    narrow, wide = (model.forecast(cycle(480), level=level) for level in (0.5, 0.95))
+    assert 2 < np.mean((wide.upper - wide.lower) / (narrow.upper - narrow.lower)) < 5

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -33,3 +34,9 @@ def test_each_cell_knows_the_length_of_its_gap():
     gaps = measure_gaps(mask)
     assert gaps.length[:, 0].tolist() == [1, 0, 3, 3, 3, 0, 2, 2]
     assert gaps.depth[:, 0].tolist() == [1, 0, 1, 2, 1, 0, 1, 2]
+
+
+def test_the_more_confident_window_has_the_say():
+    windows = np.stack([np.zeros((8, 1)), np.ones((8, 1))])
+    ((joined,),) = stitch([windows], 1 + 1e4 * windows, np.array([0, 4]))
+    assert joined[:, 0] == pytest.approx([0] * 4 + [1] * 8, abs=0.01)

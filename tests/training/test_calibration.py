@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from gapcast.bundle.manifest import Logistic
-from gapcast.bundle.storage import Bundle
+from gapcast.bundle.storage import Bundle, find_bundle
 from gapcast.evaluation.backtest import Backtest
 from gapcast.inference.predictor import Predictor
 from gapcast.inference.query import Query
+from gapcast.intervals import LEVELS, Bands
 from gapcast.series.series import Series
 from gapcast.training.calibration import calibrate
 from gapcast.training.split import Part, Split
@@ -57,3 +58,25 @@ def test_when_labels_are_noise_then_calibration_takes_the_confidence_away(bundle
     series = [Series(RNG.normal(size=(15, 2)), labels=np.append([-1] * 14, index % 2)) for index in range(200)]
     part, model = Part(series, [0] * 200), predictor(bundles / "walks", classes=Logistic(), impute=[], surprises=[])
     assert calibrate(Backtest(model), Split(part, part, part), RNG).classes.slope < 0.4
+
+
+def filled(model, steps=40):
+    values = np.where(np.arange(steps) % 5 == 2, np.nan, np.sin(np.arange(steps) / 2.0) + np.arange(steps) % 3)
+    return model.answer(Query("impute", [Series(values[:, None])]))[0].filled
+
+
+def test_the_passes_spread_counts_in_the_band_by_its_weight_and_always_in_the_map():
+    folder, ones = find_bundle("general-impute"), [[1.0] * len(LEVELS)]
+    spread = filled(predictor(folder, impute=[], probe=False)).uncertainty
+    plain, weighted = (
+        filled(predictor(folder, impute=[Bands(by_reach=ones * 9, by_channel=ones, map_weight=each)] * 3, probe=False))
+        for each in (0, 0.5)
+    )
+    assert spread.max() > 0.01
+    np.testing.assert_allclose(weighted.upper - plain.upper, 0.5 * spread, atol=1e-5)
+    np.testing.assert_allclose(plain.uncertainty, np.hypot(spread, (plain.upper - plain.values) / 1.645), rtol=1e-3)
+
+
+def test_a_series_too_short_to_probe_gets_15_percent_more_width():
+    plain, probing = (filled(predictor(find_bundle("general-impute"), probe=each)) for each in (False, True))
+    np.testing.assert_allclose(probing.upper - probing.lower, 1.15 * (plain.upper - plain.lower), rtol=1e-4)
