@@ -143,8 +143,8 @@ paths:
           type: string
       - name: now
         in: query
-        description: With a table body. The stamp that a forecast follows; `each`
-          is every series' own last step.
+        description: With a table body. A forecast begins on the first step after
+          this stamp; `each` is every series' own last step.
         schema:
           type: string
       - name: time
@@ -390,8 +390,8 @@ paths:
           type: string
       - name: now
         in: query
-        description: With a table body. The stamp that a forecast follows; `each`
-          is every series' own last step.
+        description: With a table body. A forecast begins on the first step after
+          this stamp; `each` is every series' own last step.
         schema:
           type: string
       - name: time
@@ -628,8 +628,8 @@ paths:
           type: string
       - name: now
         in: query
-        description: With a table body. The stamp that a forecast follows; `each`
-          is every series' own last step.
+        description: With a table body. A forecast begins on the first step after
+          this stamp; `each` is every series' own last step.
         schema:
           type: string
       - name: time
@@ -1248,7 +1248,7 @@ components:
             minItems: 1
           - type: 'null'
           title: Uncertainty
-          description: The standard deviation over the masked passes.
+          description: About one standard deviation of the error; 0 where observed.
         lower:
           anyOf:
           - items:
@@ -1436,7 +1436,7 @@ components:
             minItems: 1
           - type: 'null'
           title: Uncertainty
-          description: The standard deviation over the masked passes.
+          description: About one standard deviation of the error; 0 where observed.
         lower:
           anyOf:
           - items:
@@ -1794,8 +1794,8 @@ components:
           title: Model
         now:
           default: null
-          description: The stamp that a forecast follows; `each` is every series'
-            own last step.
+          description: A forecast begins on the first step after this stamp; `each`
+            is every series' own last step.
           title: Now
           type:
           - string

@@ -41,7 +41,7 @@ def imputation(bench: Bench) -> None:
             )
             ratios.append(score.model / score.baseline)
             row(name, f"runs of {run}", ratios[-1], f"covers {coverage.overall.covered:.1%}")
-    row("geometric mean of the first six", np.exp(np.log(ratios[:6]).mean()))
+    row("geometric mean", np.exp(np.log(ratios).mean()))
 
 
 def forecasts(bench: Bench) -> None:

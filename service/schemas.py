@@ -38,7 +38,7 @@ class SeriesIn(BaseModel):
 class Addressed(Options):
     model: str | None = Field(None, description="May be left out where one model serves the endpoint.")
     now: Annotated[Any, WithJsonSchema({"type": ["string", "integer", "null"]})] = Field(
-        None, description="The stamp that a forecast follows; `each` is every series' own last step."
+        None, description="A forecast begins on the first step after this stamp; `each` is every series' own last step."
     )
 
 
@@ -68,7 +68,9 @@ class Imputation(BaseModel):
     timestamps: Timestamps | None = Field(None, description="The grid's, where the request had any.")
     values: Numbers | None = Field(None, description="Filled, with observed cells exactly as sent.")
     mask: Flags | None = None
-    uncertainty: Numbers | None = Field(None, description="The standard deviation over the masked passes.")
+    uncertainty: Numbers | None = Field(
+        None, description="About one standard deviation of the error; 0 where observed."
+    )
     lower: Numbers | None = None
     upper: Numbers | None = None
     anomaly: Numbers | None = Field(None, description="The share of normal errors that are smaller than this cell's.")
