@@ -26,19 +26,20 @@ class History(NamedTuple):
     """Series × step × channel. Glitches are replaced, and what came before a new regime is missing."""
     lengths: Ints | None
     """Series × channel: the steps since the regime began, if any did."""
-    has_glitches: Bools
-    has_old_regime: Bools
+    has_glitches: Bools | None
+    has_old_regime: Bools | None
+    """Series × 1 × channel, or None where no channel has."""
 
 
 def clean_history(series: Sequence[Series], values: Floats, *, channels_apart: bool) -> History:
     """Unless channels are forecast apart, a new regime in one of them starts the history for all."""
     lowest, low, high, highest = _ranges(values)
-    has_glitches = np.zeros(low.shape, bool)
+    has_glitches = None
     if (suspects := np.maximum(highest - high, low - lowest) > _FAR * (high - low)).any():
         values, has_glitches = _without_glitches(values, suspects, low, high)
     starts = _regime_starts(values, max(map(_settled_steps, series)), lowest, highest)
-    if not starts.any():
-        return History(values, None, has_glitches, starts > 0)
+    if starts is None:
+        return History(values, None, has_glitches, None)
     first = starts if channels_apart else starts.max(axis=2, keepdims=True)
     values = np.where(np.arange(values.shape[1])[:, None] < first, np.nan, values)
     return History(values, values.shape[1] - first[:, 0], has_glitches, starts > 0)
@@ -95,16 +96,17 @@ def _settled_steps(series: Series) -> int:
     return max(7 * DAY // series.timeline.grid.step, _SETTLED_STEPS // 2)
 
 
-def _regime_starts(values: Floats, settled: int, lowest: Floats, highest: Floats) -> Ints:
-    """Series × 1 × channel: the first step of a regime that follows another, or else 0."""
-    starts = np.zeros(lowest.shape, int)
+def _regime_starts(values: Floats, settled: int, lowest: Floats, highest: Floats) -> Ints | None:
+    """Series × 1 × channel: the first step of a regime that follows another, or else 0. None if all are 0."""
     if settled >= values.shape[1]:
-        return starts
+        return None
     low, high = extremes(values[:, -settled:])
-    if (suspects := np.maximum(highest - high, low - lowest) > _FAR * (high - low)).any():
-        for member, _, channel in np.argwhere(suspects & (high > low)):
-            starts[member, 0, channel] = _regime_start(values[member, :, channel], settled)
-    return starts
+    if not (suspects := np.maximum(highest - high, low - lowest) > _FAR * (high - low)).any():
+        return None
+    starts = np.zeros(lowest.shape, int)
+    for member, _, channel in np.argwhere(suspects & (high > low)):
+        starts[member, 0, channel] = _regime_start(values[member, :, channel], settled)
+    return starts if starts.any() else None
 
 
 def _regime_start(line: Floats, settled: int) -> int:

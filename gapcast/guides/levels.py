@@ -4,11 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapcast.guides.excess import sustained_excess
 from gapcast.series.arrays import Floats, Ints
 from gapcast.series.gaps import interpolate, nearest_readings
+from gapcast.series.scaling import Scaler
 from gapcast.series.statistics import observed_deviation, observed_mean, reading_counts
 from gapcast.series.windows import cut_windows
 
+_CELLS_AT_ONCE = 250_000
 _WINDOWS_AT_ONCE = 256
 _LEAST_SHARE = 0.25  # of the readings that a channel's fullest window has
 
@@ -21,7 +24,20 @@ class Levels(NamedTuple):
     """The error to expect of that level, as a guess at one of the window's cells."""
 
 
-def fit_levels(scaled: Floats, starts: Ints, size: int) -> Levels:
+def fit_levels(values: Floats, scaler: Scaler, clip: float | None, starts: Ints, size: int) -> Levels:
+    """Of whole series, and so a few channels at a time, which bounds memory. Lone spikes are cut to the `clip`."""
+    count, length, channels = values.shape
+    center, spread = (np.broadcast_to(each, (count, 1, channels)) for each in (scaler.center, scaler.spread))
+    parts, at_once = [], 1 + _CELLS_AT_ONCE // (count * length)
+    for some in (np.s_[..., first : first + at_once] for first in range(0, channels, at_once)):
+        scaled = Scaler(center[some], spread[some]).exact(values[some])
+        if clip:
+            scaled = scaled.clip(-clip, clip) + sustained_excess(scaled, clip)
+        parts.append(_levels(scaled, starts, size))
+    return Levels(*np.concatenate(parts, axis=-1))
+
+
+def _levels(scaled: Floats, starts: Ints, size: int) -> Levels:
     """The line between the nearest windows' means.
 
     Its variance is that within those windows, plus that of a level which wanders as it does from window to window

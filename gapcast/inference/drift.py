@@ -19,7 +19,8 @@ class Drift:
     def count_readings(self, values: Floats, setup: Setup) -> None:
         self.cells += values.size
         self.missing_cells += int(np.count_nonzero(np.isnan(values)))
-        self.outlying_cells += int(np.count_nonzero((values < setup.lowest) | (values > setup.highest)))
+        if setup.manifest.channels:
+            self.outlying_cells += int(np.count_nonzero((values < setup.lowest) | (values > setup.highest)))
 
     def count_checks(self, surprise: Floats, usual: Floats | float) -> None:
         """The readings that a pass hid, and those of them that its 90% interval held."""

@@ -39,7 +39,7 @@ class Forecasting:
         recent = panel.scaler.scale(history.values[:, -manifest.window :])
         windows = Windows(recent, history.lengths, calendar=self._calendar(), periods=self._periods)
         whole = Batch("forecast", setup.passes, encode(manifest, "forecast", windows, setup.placement))
-        self._rows = by_periods(whole) if "periods" in manifest.signature.graphs["forecast"].inputs else {whole: []}
+        self._rows = by_periods(whole)
         self.batches = list(self._rows)
 
     def finish(self, outputs: Outputs) -> Sequence[Future]:

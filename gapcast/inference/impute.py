@@ -8,7 +8,7 @@ import numpy as np
 
 from gapcast.bundle.manifest import SHARES
 from gapcast.guides.context import Context
-from gapcast.guides.excess import Excess, fit_excess, sustained_excess
+from gapcast.guides.excess import Excess, fit_excess
 from gapcast.guides.levels import Levels, fit_levels
 from gapcast.inference.batches import Batch, Outputs
 from gapcast.inference.distribution import Estimate, in_users_units, restore_readings, where_steady, within_range
@@ -191,7 +191,4 @@ class Imputing:
 
     @cached_property
     def _levels(self) -> Levels:
-        scaled = self._panel.scaler.exact(self._panel.values)
-        if clip := self._clip:
-            scaled = scaled.clip(-clip, clip) + sustained_excess(scaled, clip)
-        return fit_levels(scaled, self._starts, self._size)
+        return fit_levels(self._panel.values, self._panel.scaler, self._clip, self._starts, self._size)

@@ -49,8 +49,8 @@ class Notes:
             notes.append(f"with a gap longer than the window of {self._window}: {counted(self.long_gaps, 'series')}")
         return notes
 
-    def _flag(self, remark: str, channels: Bools) -> None:
-        if channels.any():
+    def _flag(self, remark: str, channels: Bools | None) -> None:
+        if channels is not None and np.count_nonzero(channels):
             self._channels[remark].update(np.flatnonzero(channels.any(axis=(0, 1))).tolist())
 
 

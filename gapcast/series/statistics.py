@@ -3,7 +3,9 @@
 Steps are the last axis but one, and are kept as an axis of length 1, so that a result broadcasts against its input.
 """
 
+import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -32,10 +34,14 @@ def observed_deviation(values: Floats) -> Floats:
 
 def at_steps(values: Floats, steps: Ints) -> Floats:
     """Each channel's values at its own steps. `np.take_along_axis` takes three times as long."""
-    length, channels = values.shape[-2:]
-    firsts = np.arange(0, values.size, length * channels).reshape(*values.shape[:-2], 1, 1) + np.arange(channels)
-    found: Floats = values.take(steps * channels + firsts)
+    found: Floats = values.take(steps * values.shape[-1] + _first_cells(values.shape))
     return found
+
+
+@lru_cache(maxsize=16)
+def _first_cells(shape: tuple[int, ...]) -> Ints:
+    *series, length, channels = shape
+    return np.arange(math.prod(series)).reshape(*series, 1, 1) * (length * channels) + np.arange(channels)
 
 
 def observed_quantiles(values: Floats, shares: Sequence[float]) -> list[Floats]:
