@@ -78,8 +78,8 @@ def share_out(outputs: Arrays, batches: Sequence[Batch]) -> Iterator[Arrays]:
 
 def by_periods(batch: Batch) -> dict[Batch, list[int]]:
     """Periods decide shapes inside a graph, so the windows of a call share them. Gives each batch's rows."""
-    if len(batch) == 1:
-        return {batch: [0]}
+    if len(batch) == 1 or "periods" not in batch.inputs:
+        return {batch: list(range(len(batch)))}
     groups = defaultdict(list)
     for row, periods in enumerate(batch.inputs["periods"].tolist()):
         groups[tuple(periods)].append(row)

@@ -25,7 +25,7 @@ class Estimate(NamedTuple):
 
 def where_steady(panel: Panel, estimate: Estimate, level: float) -> Estimate:
     """Equal readings show no scale but their own size. The more there are, the less likely the next is to differ."""
-    if not panel.steady.any():
+    if panel.steady is None:
         return estimate
     half = normal_factor(level) / (panel.readings + 1)
     return estimate.overrule(panel.steady, Estimate(np.zeros_like(half), half, half))
@@ -45,8 +45,10 @@ def in_users_units(panel: Panel, estimate: Estimate) -> Floats:
     """The values, the lower bounds and the upper bounds, stacked."""
     value, below, above = estimate
     unscaled = panel.scaler.unscale(np.array([value, value - below, value + above]))
-    fields: Floats = np.maximum(panel.scaler.tidy(unscaled), panel.floor)
-    if panel.unknown.any():
+    fields = panel.scaler.tidy(unscaled)
+    if panel.floor is not None:
+        np.maximum(fields, panel.floor, out=fields)
+    if panel.unknown is not None:
         np.copyto(fields, np.nan, where=panel.unknown)
     return fields
 

@@ -1,6 +1,7 @@
 """Forecasting around the engine."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from gapcast.inference.panel import fit_panel
 from gapcast.inference.query import Future
 from gapcast.inference.setup import Setup
 from gapcast.intervals import normal_factor, reach
-from gapcast.series.arrays import Floats
+from gapcast.series.arrays import Floats, Ints
 from gapcast.series.seasons import seasonal_mean
 from gapcast.series.series import Series
 from gapcast.series.timeline import CALENDAR_FEATURES, calendar
@@ -28,16 +29,18 @@ class Forecasting:
         # Seasons show better in more than the graph's window.
         remembered = values[:, -_WINDOWS_REMEMBERED * manifest.window :]
         history = clean_history(series, remembered, channels_apart=setup.signature.channels == "apart")
-        self._silent = np.isnan(history.values[:, -manifest.window :]).all(axis=1, keepdims=True)
-        self._panel = panel = fit_panel(setup, series, self._with_older_readings(history.values, values))
-        self._silent &= panel.seen
+        self._history, recent = history.values, history.values[:, -manifest.window :]
+        blind = np.asarray(np.isnan(recent).all(axis=1, keepdims=True))
+        self._blind = blind if blind.any() else None
+        """The channels of which the graph sees no reading."""
+        self._panel = panel = fit_panel(setup, series, self._with_older_readings(values))
         notes.scaled(panel)
         notes.cleaned(history)
-        notes.silent(self._silent)
+        if self._blind is not None:
+            notes.silent(self._blind & panel.seen)
 
-        self._periods = manifest.periods_of("forecast", series, history.values, panel.scaler)
-        recent = panel.scaler.scale(history.values[:, -manifest.window :])
-        windows = Windows(recent, history.lengths, calendar=self._calendar(), periods=self._periods)
+        periods = self._periods if "periods" in manifest.signature.graphs["forecast"].inputs else None
+        windows = Windows(panel.scaler.scale(recent), history.lengths, calendar=self._calendar(), periods=periods)
         whole = Batch("forecast", setup.passes, encode(manifest, "forecast", windows, setup.placement))
         self._rows = by_periods(whole)
         self.batches = list(self._rows)
@@ -54,12 +57,17 @@ class Forecasting:
         values, lower, upper = in_users_units(panel, where_steady(panel, estimate, setup.level))
         return list(map(Future, values, lower, upper, self._existence(logit)))
 
-    def _with_older_readings(self, history: Floats, values: Floats) -> Floats:
+    @cached_property
+    def _periods(self) -> Ints:
+        return self._setup.manifest.periods_of("forecast", self._panel.series, self._history, self._panel.scaler)
+
+    def _with_older_readings(self, values: Floats) -> Floats:
         """A silent channel keeps all that it has."""
-        if not self._silent.any():
+        history = self._history
+        if self._blind is None:
             return history
         padded = np.pad(history, ((0, 0), (values.shape[1] - history.shape[1], 0), (0, 0)), constant_values=np.nan)
-        return np.where(self._silent, values, padded)
+        return np.where(self._blind, values, padded)
 
     def _calendar(self) -> Floats:
         manifest, series = self._setup.manifest, self._panel.series
@@ -76,11 +84,11 @@ class Forecasting:
 
         A channel that was never read gets its median in training.
         """
-        panel, blind = self._panel, self._silent | ~self._panel.seen
-        if not blind.any():
+        panel, blind = self._panel, self._blind
+        if blind is None:
             return estimate
         level = np.zeros(estimate.value.shape) + panel.scaler.center
-        for member, _, channel in np.argwhere(self._silent):
+        for member, _, channel in np.argwhere(blind & panel.seen):
             readings = panel.values[member, :, channel]
             last = int(np.flatnonzero(~np.isnan(readings))[-1])
             history = readings[max(last + 1 - self._setup.manifest.window, 0) :, None]

@@ -172,7 +172,7 @@ class Imputing:
         error = (estimate.below + estimate.above) * (self._setup.error_weight / (2 * normal_factor(MAP_LEVEL)))
         deviation = np.sqrt(np.square(error) + np.square(cells.spread)) * ~mask
         uncertainty = panel.scaler.tidy(deviation * panel.scaler.spread)
-        return np.where(panel.unknown, np.nan, uncertainty) if panel.unknown.any() else uncertainty
+        return uncertainty if panel.unknown is None else np.where(panel.unknown, np.nan, uncertainty)
 
     def _rank(self, surprise: Floats) -> Floats:
         """The share of normal readings that surprise less."""

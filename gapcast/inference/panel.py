@@ -16,22 +16,25 @@ from gapcast.series.statistics import extremes, observed_deviation, reading_coun
 
 @dataclass(frozen=True)
 class Panel:
-    """`values` is series × step × channel, in the user's units. The other arrays are series × 1 × channel."""
+    """`values` is series × step × channel, in the user's units. The other arrays are series × 1 × channel.
+
+    What applies to no channel is None, so that the usual request pays nothing for it.
+    """
 
     series: Sequence[Series]
     values: Floats
     seen: Bools
     """The channels that have a reading."""
     scaler: Scaler
-    rescaled: Bools
+    rescaled: Bools | None
     """The channels that were too far outside the training range for its scale."""
-    unknown: Bools
+    unknown: Bools | None
     """The channels with no scale at all, of which nothing can be said."""
-    steady: Bools
+    steady: Bools | None
     """The channels whose scale would come from readings that are all equal. Their size stands in for it."""
     ends: tuple[Floats, Floats]
     """The lowest and the highest reading."""
-    floor: Floats
+    floor: Floats | None
     """The least answer: 0 where a channel cannot be negative and never is."""
     trained_deviation: Floats | None
 
@@ -64,24 +67,29 @@ def stack(series: Sequence[Series]) -> Floats:
 
 def fit_panel(setup: Setup, series: Sequence[Series], values: Floats) -> Panel:
     lowest, highest = extremes(values)
-    seen, nowhere = ~np.isnan(lowest), np.zeros(lowest.shape, bool)
-    floored = nowhere
-    if setup.signature.floor == "training":
-        floored = setup.non_negative & ~(lowest < 0)
+    seen = ~np.isnan(lowest)
+    floor = None
+    if setup.has_trained_floor:
+        floor = np.where(setup.non_negative & ~(lowest < 0), 0, -np.inf)
     elif setup.signature.floor == "series":
-        floored = stops_at_zero(values)
-    floor = np.where(floored, 0, -np.inf)
+        floor = np.where(stops_at_zero(values), 0, -np.inf)
 
     scaler = choose_scaler(setup.signature, setup.scaler, values, (lowest, highest))
+    if scaler is setup.scaler:
+        return Panel(series, values, seen, scaler, None, None, None, (lowest, highest), floor, setup.deviation)
     if setup.signature.scale == "series":
-        rescaled, unknown, is_own_scale, deviation = nowhere, ~seen, seen, None
+        rescaled, unknown, is_own_scale, deviation = None, _if_any(~seen), seen, None
     else:
-        rescaled = is_own_scale = nowhere | (scaler.center != setup.scaler.center)
-        unknown, deviation = nowhere, setup.deviation / setup.scaler.spread
-    if (steady := is_own_scale & (lowest == highest)).any():
+        rescaled = is_own_scale = scaler.center != setup.scaler.center
+        unknown, deviation = None, setup.deviation
+    if (steady := _if_any(is_own_scale & (lowest == highest))) is not None:
         size = np.where(np.abs(lowest) > 1e-100, np.abs(lowest), 1)
         scaler = Scaler(np.where(steady, lowest, scaler.center), np.where(steady, size, scaler.spread))
     return Panel(series, values, seen, scaler, rescaled, unknown, steady, (lowest, highest), floor, deviation)
+
+
+def _if_any(channels: Bools) -> Bools | None:
+    return channels if channels.any() else None
 
 
 def choose_scaler(

@@ -33,9 +33,10 @@ class Setup:
             return np.array([getattr(channel, field) for channel in trained] or [unknown] * len(places), float)
 
         self.scaler = Scaler(column("center", 0), column("spread", 1))
-        self.deviation = column("deviation", 1)
+        self.deviation = column("deviation", 1) / self.scaler.spread
         self.lowest, self.highest = column("lowest", -np.inf), column("highest", np.inf)
         self.non_negative = column("non_negative", False) > 0
+        self.has_trained_floor = self.signature.floor == "training" and bool(self.non_negative.any())
 
         calibration = manifest.calibration
         bands = calibration.impute[bisect_right(PASS_CLASSES, passes) - 1] if calibration.impute else None
