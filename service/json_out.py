@@ -73,7 +73,9 @@ def _cells(fields: Filled | Future, series: Series, first: int, is_flat: bool) -
     for name, array in vars(fields).items():
         if array is not None:
             rows = array.view(np.uint8) if name == "mask" else array
-            cells[name] = _in_pieces(rows[:, 0] if is_flat else rows, 1 + _CELLS_A_CALL // array.shape[1])
+            cells[name] = _in_pieces(
+                np.ascontiguousarray(rows[:, 0] if is_flat else rows), 1 + _CELLS_A_CALL // array.shape[1]
+            )
     return cells
 
 

@@ -89,3 +89,13 @@ def test_the_command_the_client_and_python_agree_on_a_file(task, shipped, tmp_pa
         np.testing.assert_allclose(
             getattr(model, task)(tmp_path / "shops.csv", id="shop").upper["sales"], written, rtol=1e-4
         )
+
+
+@pytest.mark.parametrize(("task", "options"), [("impute", {"anomalies": True}), ("forecast", {})])
+@pytest.mark.parametrize("steps", [9, 300])
+def test_json_has_every_field_of_several_channels_and_series(shipped, task, options, steps):
+    series = [holed(steps, seed)[1] for seed in (1, 2)]
+    body = {"series": [{"values": np.where(np.isnan(each), None, each).tolist()} for each in series], **options}
+    answer, result = shipped.post(f"/{task}", json=body).json()["series"][1], getattr(GENERAL, task)(series, **options)
+    for field in answer.keys() - {"id"}:
+        np.testing.assert_allclose(np.array(answer[field], float), getattr(result, field)[1], rtol=1e-4, atol=1e-3)
