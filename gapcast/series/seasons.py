@@ -10,10 +10,11 @@ from gapcast.series.grid import MONTH, Grid
 from gapcast.series.scaling import CLIP, Scaler
 from gapcast.series.series import Series
 from gapcast.series.stamps import DAY
-from gapcast.series.statistics import extremes, observed_mean
+from gapcast.series.statistics import extremes, observed_mean, reading_counts
 
 LONGEST_PERIOD = 1440
 _SHORTEST_LAG = 4
+_READINGS_FOR_AN_OWN_PERIOD = 64  # fewer often show one by chance
 _RECENT_STEPS = 20_000
 _CYCLES = {"integer": [], "clock": [DAY, 7 * DAY], "business": [5 * DAY], "month": [12 * MONTH]}
 
@@ -28,7 +29,7 @@ def find_periods(series: Sequence[Series], grid: Grid | None) -> tuple[int, ...]
 def two_periods(series: Sequence[Series], values: Floats, scaler: Scaler, *, pooled: bool) -> Ints:
     """Series × channel × 2, from the series' `values`. Most cycles are days, so a lone one gets its week.
 
-    With `pooled`, a channel that shows no cycle, or a multiple of the one that its series shows, gets the series'.
+    With `pooled`, a channel with few readings, no cycle, or a multiple of the series' cycle gets the series'.
     """
     count, length, channels = values.shape
     longest, lag = (min(int(length / repeats), LONGEST_PERIOD) for repeats in (1.2, 2.4))
@@ -42,7 +43,8 @@ def two_periods(series: Sequence[Series], values: Floats, scaler: Scaler, *, poo
             shared = _peaks(observed_mean(curves.reshape(count, channels, -1))[:, 0])[:, None]
             multiple = own / np.maximum(shared, 1)
             is_multiple = (np.abs(multiple - multiple.round()) < 0.1) & (multiple > 0.5)
-            own = np.where((shared > 0) & (is_multiple | (own == 0)), shared, own)
+            is_certain = (own > 0) & (reading_counts(values)[:, 0] >= _READINGS_FOR_AN_OWN_PERIOD)
+            own = np.where(is_certain & ~(is_multiple & (shared > 0)), own, shared)
     grids = [each.timeline.grid if each.timeline else None for each in series]
     return np.array(
         [[_pair(period, grid, longest) for period in row] for row, grid in zip(own.tolist(), grids, strict=True)]
