@@ -66,10 +66,11 @@ def parse_stamps(items: Sequence[object], place: str) -> Stamps:
                 raise _refuse(place.format(index), "an integer below 2^62", item)
         return Stamps(np.array(items, np.int64), dated=False)
 
-    return parse_iso(items, lambda index, expected: _refuse(place.format(index), expected, items[index]))
+    wanted = "an ISO 8601 date or time"
+    return parse_iso(items, wanted, lambda index, expected: _refuse(place.format(index), expected, items[index]))
 
 
-def parse_iso(items: Sequence[object], refuse: Callable[[int, str], Exception]) -> Stamps:
+def parse_iso(items: Sequence[object], wanted: str, refuse: Callable[[int, str], Exception]) -> Stamps:
     """`refuse` is given the index of an item, and what was expected there."""
     ticks: list[int] = []
     offsets: list[int] = []
@@ -77,7 +78,7 @@ def parse_iso(items: Sequence[object], refuse: Callable[[int, str], Exception]) 
         try:
             moment = datetime.fromisoformat(item)  # type: ignore[arg-type]
         except (TypeError, ValueError):
-            raise refuse(index, "an ISO 8601 date or time") from None
+            raise refuse(index, wanted) from None
         if (offset := moment.utcoffset()) is not None:
             offsets.append(offset // _TICK)
             moment = moment.replace(tzinfo=None)

@@ -64,7 +64,7 @@ def _iso_clocks(parts: pl.DataFrame) -> pl.Series:
     hour, half = pl.col("hour").cast(pl.Int64).fill_null(0), pl.col("half").str.to_lowercase()
     hour = pl.when(half.is_not_null()).then(hour % 12 + 12 * (half == "pm")).otherwise(hour.replace(24, 0))
     minute, second = (pl.col(name).fill_null("00") for name in ("minute", "second"))
-    second = second.str.replace("^60$", "59.999999")  # a leap second
+    second = second.str.replace("^60([.,]0+)?$", "59.999999")  # a leap second
     return parts.select(
         pl.format("{}:{}:{}{}", hour.cast(pl.String).str.zfill(2), minute, second, _ISO_OFFSET)
     ).to_series()
@@ -78,7 +78,7 @@ def _read_clocks(sheet: Sheet, text: pl.Series, clocks: pl.Series) -> Stamps:
         row = int((clocks == distinct[index]).arg_true()[0])
         return sheet.error(text, row, lambda cell: f"expected {expected}, found {cell}", "bad_timestamp")
 
-    stamps = parse_iso(("1970-01-01T" + distinct).to_list(), refuse)
+    stamps = parse_iso(("1970-01-01T" + distinct).to_list(), "a time of day", refuse)
     return stamps[clocks.replace_strict(distinct, range(len(distinct)), return_dtype=pl.UInt32).to_numpy()]
 
 
