@@ -1,6 +1,7 @@
 """The one fit loop."""
 
 import copy
+import math
 import time
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from gapcast.training.checkpoints import Checkpoint, Progress
 from gapcast.training.distributed import agreed, average_gradients
 from gapcast.training.objectives import Objective, draw_passes
 from gapcast.training.optimiser import Optimiser
@@ -18,7 +20,6 @@ from gapcast.training.settings import FitSettings
 _WARM_UP = 40
 _STEADY = 0.3  # the share of the budget before the learning rate starts to fall
 _PATIENCE = 600  # steps without a better score, and at least as many again as it took to reach the best
-_VALIDATION_BATCHES = 24
 
 
 class Source(Protocol):
@@ -37,6 +38,8 @@ class Course(NamedTuple):
     batch: int
     settings: FitSettings
     rng: np.random.Generator
+    checkpoint: Checkpoint | None = None
+    validation_batches: int = 24
 
 
 def fit(network: nn.Module, course: Course, seconds: float, report: Callable[[float, str], None]) -> bool:
@@ -45,28 +48,32 @@ def fit(network: nn.Module, course: Course, seconds: float, report: Callable[[fl
     What is validated is a moving average of the weights, which is about as good as a finished schedule
     at whichever step the fit ends.
     """
-    objective, training, validation, batch, settings, rng = course
+    objective, training, validation, batch, settings, rng, checkpoint, validation_batches = course
     began = time.monotonic()
-    held_out = validation.held_out(batch, _VALIDATION_BATCHES, rng)
+    held_out = validation.held_out(batch, validation_batches, rng)
     average = copy.deepcopy(network).eval().requires_grad_(False)
 
     def validate() -> float:
         return agreed(float(np.mean([objective(average, sample, 0).task.item() for sample in held_out])))
 
     weights, averages = tuple(network.parameters()), tuple(average.parameters())
-    optimiser = Optimiser(weights, settings.weight_decay)
-    best, best_step, best_state = validate(), 0, copy.deepcopy(average.state_dict())
-    step, next_check, share = 0, 25, 0.0
+    progress = Progress(network, average, Optimiser(weights, settings.weight_decay))
+    if checkpoint:
+        checkpoint.restore(progress)
+    if progress.step:  # and not the same batches again
+        rng = np.random.default_rng([int(rng.integers(2**32)), progress.step])
+    progress.consider(validate())
+    next_check, share = progress.step + 25, progress.step / (settings.steps or math.inf)
     network.train()
     try:
-        while share < 1 and step < best_step + max(_PATIENCE, best_step):
-            step += 1
+        while share < 1 and progress.step < progress.best_step + max(_PATIENCE, progress.best_step):
+            progress.step = step = progress.step + 1
             rate = settings.learning_rate * min(step / _WARM_UP, 1, (1 - share) / (1 - _STEADY))
             network.zero_grad()
             torch.autograd.backward(objective(network, training.draw(batch, rng), draw_passes(rng)).total)
             average_gradients(weights)
             if nn.utils.clip_grad_norm_(weights, 1.0, foreach=True).isfinite():
-                optimiser.step(rate)
+                progress.optimiser.step(rate)
             with torch.no_grad():
                 torch._foreach_lerp_(averages, weights, 1 / (1 + step / 10))
 
@@ -75,12 +82,15 @@ def fit(network: nn.Module, course: Course, seconds: float, report: Callable[[fl
                 share = step / settings.steps
             if step >= next_check or share >= 1:
                 next_check = step + max(50, step // 10)
-                if (score := validate()) < best:
-                    best, best_step, best_state = score, step, copy.deepcopy(average.state_dict())
-            report(min(share, 1), f"step {step}, best validation loss {best:.4f}")
+                progress.consider(validate())
+            if checkpoint:
+                checkpoint.save_now_and_then(progress)
+            report(min(share, 1), f"step {step}, best validation loss {progress.best:.4f}")
     except KeyboardInterrupt:
         return False
     finally:
-        network.load_state_dict(best_state)
+        if checkpoint:
+            checkpoint.save(progress)
+        network.load_state_dict(progress.best_weights or {})
         network.eval()
     return True

@@ -4,6 +4,7 @@ torch's own Muon works in bfloat16, which most CPUs have to emulate.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -18,6 +19,13 @@ class Optimiser:
         self._momenta = {each: torch.zeros_like(each) for each in weights if each.ndim == 4 and each.shape[1] > 1}
         others = [each for each in weights if each not in self._momenta]
         self._adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=weight_decay, fused=True)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"adam": self._adam.state_dict(), "momenta": list(self._momenta.values())}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._adam.load_state_dict(state["adam"])
+        self._momenta = dict(zip(self._momenta, state["momenta"], strict=True))
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
