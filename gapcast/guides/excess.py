@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gapcast.series.arrays import Floats, Ints
-from gapcast.series.gaps import interpolate, nearest_readings
-from gapcast.series.statistics import at_steps
+from gapcast.series.gaps import interpolate, nearest_readings, neighbouring_readings
+from gapcast.series.statistics import at_steps, nearby_sum
 from gapcast.series.windows import cut_windows
 
 _ERROR_PER_CHANGE = 1.6  # for white noise, the line's standard error over a reading's smaller change
+_NEARBY = 12  # steps
 
 
 class Excess(NamedTuple):
@@ -47,7 +48,7 @@ def fit_excess(scaled: Floats, clip: float) -> Excess:
     previous, following = _neighbours(excess)
     changes = np.nan_to_num(np.fmin(np.abs(excess - previous), np.abs(excess - following)))
     is_clipped = np.abs(excess) > 0
-    noise = _nearby_sum(changes * is_clipped) / np.maximum(_nearby_sum(is_clipped.astype(float)), 1)
+    noise = nearby_sum(changes * is_clipped, _NEARBY) / np.maximum(nearby_sum(is_clipped.astype(float), _NEARBY), 1)
     steps = np.arange(scaled.shape[1])[:, None]
     depth = np.minimum(steps - before, after - steps)
     deviation = _ERROR_PER_CHANGE * (_edge(noise, before, left) + _edge(noise, after, right)) / 2 * depth**0.25
@@ -64,10 +65,10 @@ def sustained_excess(scaled: Floats, clip: float) -> Floats:
 
 def _neighbours(values: Floats) -> tuple[Floats, Floats]:
     """The reading before each step and the one after it; NaN where there is none."""
-    before, after = nearest_readings(~np.isnan(values))
-    previous, following = np.full_like(values, np.nan), np.full_like(values, np.nan)
-    previous[:, 1:], following[:, :-1] = _at(values, before)[:, :-1], _at(values, after)[:, 1:]
-    return previous, following
+    previous, following = neighbouring_readings(~np.isnan(values))
+    return np.where(previous < 0, np.nan, _at(values, previous)), np.where(
+        following < values.shape[1], _at(values, following), np.nan
+    )
 
 
 def _at(values: Floats, steps: Ints) -> Floats:
@@ -77,9 +78,3 @@ def _at(values: Floats, steps: Ints) -> Floats:
 
 def _edge(noise: Floats, steps: Ints, excess: Floats) -> Floats:
     return np.where(np.abs(excess) > 0, _at(noise, steps), 0)
-
-
-def _nearby_sum(values: Floats, reach: int = 12) -> Floats:
-    running = np.pad(values, ((0, 0), (reach + 1, reach), (0, 0))).cumsum(axis=1)
-    sums: Floats = np.maximum(running[:, 2 * reach + 1 :] - running[:, : -2 * reach - 1], 0)
-    return sums

@@ -23,6 +23,15 @@ def nearest_readings(mask: Bools) -> tuple[Ints, Ints]:
     return before, np.minimum.accumulate(backwards, axis=-2)[..., ::-1, :]
 
 
+def neighbouring_readings(mask: Bools) -> tuple[Ints, Ints]:
+    """The same, without the cell itself; off the end where there is none."""
+    count = mask.shape[-2]
+    before, after = nearest_readings(mask)
+    previous, following = np.full_like(before, -1), np.full_like(after, count)
+    previous[..., 1:, :], following[..., :-1, :] = before[..., :-1, :], after[..., 1:, :]
+    return previous, following
+
+
 def measure_gaps(mask: Bools) -> Gaps:
     count = mask.shape[-2]
     steps = np.arange(count, dtype=np.int32)[:, None]

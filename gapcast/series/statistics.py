@@ -52,3 +52,20 @@ def observed_quantiles(values: Floats, shares: Sequence[float]) -> list[Floats]:
     below, above = around[..., : len(shares), :], around[..., len(shares) :, :]
     quantiles = below + ranks % 1 * (above - below)
     return [quantiles[..., index : index + 1, :] for index in range(len(shares))]
+
+
+def nearby_sum(values: Floats, reach: int) -> Floats:
+    """At each step, the sum over it and those within `reach`, of values that are not negative and have no gaps."""
+    length = values.shape[-2]
+    running = np.zeros((*values.shape[:-2], length + 2 * reach + 1, values.shape[-1]))
+    running[..., reach + 1 : reach + 1 + length, :] = values
+    np.cumsum(running, axis=-2, out=running)
+    sums: Floats = np.maximum(running[..., 2 * reach + 1 :, :] - running[..., :length, :], 0).astype(values.dtype)
+    return sums
+
+
+def mean_of_band(fields: Floats) -> Floats:
+    """About the mean, from the median and the 5% and 95% quantiles, stacked (Pearson and Tukey)."""
+    median, lower, upper = fields
+    mean: Floats = median + 0.185 * (lower + upper - 2 * median)
+    return mean
