@@ -10,6 +10,7 @@ import numpy as np
 
 from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.gaps import interpolate
+from gapcast.series.seasons import keeps_a_rhythm
 from gapcast.series.series import Series
 from gapcast.series.stamps import DAY
 from gapcast.series.statistics import at_steps, extremes, reading_counts
@@ -75,19 +76,11 @@ def _glitches(steps: Ints, readings: Floats, low: float, high: float) -> Bools:
         largest = far & (outside >= outside[far].max() / 3)
         begins = steps[largest & ~np.append(False, largest[:-1])]
         is_wild = high > low and outside[largest].min() > _WILD * (high - low)
-        if _keeps_a_rhythm(begins) or (len(begins) > _RARE and not is_wild):
+        if keeps_a_rhythm(begins) or (len(begins) > _RARE and not is_wild):
             break
         found |= largest
         far &= ~largest
     return found
-
-
-def _keeps_a_rhythm(begins: Ints) -> bool:
-    intervals = np.diff(begins)
-    if len(intervals) < 2:
-        return False
-    usual = np.sort(intervals)[(len(intervals) - 1) // 2]
-    return bool(np.mean(np.abs(intervals - usual) <= 0.1 * usual) > 0.6)
 
 
 def _settled_steps(series: Series) -> int:

@@ -64,6 +64,15 @@ def seasonal_mean(history: Floats, period: int, horizon: int) -> Floats:
     return np.where(np.isnan(profile), observed_mean(history), profile)[np.arange(horizon) % period]
 
 
+def keeps_a_rhythm(begins: Ints) -> bool:
+    """Whether events that begin on those steps mostly come at one interval."""
+    intervals = np.diff(begins)
+    if len(intervals) < 2:
+        return False
+    usual = np.sort(intervals)[(len(intervals) - 1) // 2]
+    return bool(np.mean(np.abs(intervals - usual) <= 0.1 * usual) > 0.6)
+
+
 def _with_calendar(own: int, grid: Grid | None, longest: int) -> tuple[int, ...]:
     periods = [cycle // grid.step for cycle in _CYCLES[grid.line] if not cycle % grid.step] if grid else []
     if grid and grid.freq == "1w":
