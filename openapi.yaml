@@ -131,10 +131,27 @@ paths:
           type: boolean
       - name: anomalies
         in: query
-        description: With a table body. Adds `anomaly` to an imputation; needs 10
-          passes or more.
+        description: With a table body. Adds `anomaly` and `faults` to an imputation;
+          needs 10 passes or more.
         schema:
           type: boolean
+      - name: kinds
+        in: query
+        description: 'With a table body. By channel: number, counter, angle or state.
+          By default they are inferred.'
+        schema:
+          type: object
+      - name: bounds
+        in: query
+        description: With a table body. By channel, the least and the greatest answer;
+          null for none.
+        schema:
+          type: object
+      - name: non_negative
+        in: query
+        description: With a table body. Channels whose `bounds` are [0, null].
+        schema:
+          type: array
       - name: model
         in: query
         description: With a table body. May be left out where one model serves the
@@ -378,10 +395,27 @@ paths:
           type: boolean
       - name: anomalies
         in: query
-        description: With a table body. Adds `anomaly` to an imputation; needs 10
-          passes or more.
+        description: With a table body. Adds `anomaly` and `faults` to an imputation;
+          needs 10 passes or more.
         schema:
           type: boolean
+      - name: kinds
+        in: query
+        description: 'With a table body. By channel: number, counter, angle or state.
+          By default they are inferred.'
+        schema:
+          type: object
+      - name: bounds
+        in: query
+        description: With a table body. By channel, the least and the greatest answer;
+          null for none.
+        schema:
+          type: object
+      - name: non_negative
+        in: query
+        description: With a table body. Channels whose `bounds` are [0, null].
+        schema:
+          type: array
       - name: model
         in: query
         description: With a table body. May be left out where one model serves the
@@ -616,10 +650,27 @@ paths:
           type: boolean
       - name: anomalies
         in: query
-        description: With a table body. Adds `anomaly` to an imputation; needs 10
-          passes or more.
+        description: With a table body. Adds `anomaly` and `faults` to an imputation;
+          needs 10 passes or more.
         schema:
           type: boolean
+      - name: kinds
+        in: query
+        description: 'With a table body. By channel: number, counter, angle or state.
+          By default they are inferred.'
+        schema:
+          type: object
+      - name: bounds
+        in: query
+        description: With a table body. By channel, the least and the greatest answer;
+          null for none.
+        schema:
+          type: object
+      - name: non_negative
+        in: query
+        description: With a table body. Channels whose `bounds` are [0, null].
+        schema:
+          type: array
       - name: model
         in: query
         description: With a table body. May be left out where one model serves the
@@ -901,6 +952,31 @@ components:
           - $ref: '#/components/schemas/Error'
           - type: 'null'
           description: In place of results, for a series with no observed cell.
+        kinds:
+          anyOf:
+          - additionalProperties:
+              type: string
+              enum:
+              - number
+              - counter
+              - angle
+              - state
+            type: object
+          - type: 'null'
+          title: Kinds
+          description: As given or inferred. Send them back to pin them.
+        bounds:
+          anyOf:
+          - additionalProperties:
+              items:
+                anyOf:
+                - type: number
+                - type: 'null'
+              type: array
+            type: object
+          - type: 'null'
+          title: Bounds
+          description: The same.
         label:
           anyOf:
           - type: string
@@ -989,6 +1065,37 @@ components:
       - code
       - detail
       title: Error
+    Fault:
+      properties:
+        channel:
+          type: string
+          title: Channel
+        start:
+          anyOf:
+          - type: string
+          - type: integer
+          title: Start
+        end:
+          anyOf:
+          - type: string
+          - type: integer
+          title: End
+          description: The fault's last step.
+        kind:
+          type: string
+          enum:
+          - spike
+          - frozen
+          - zero
+          - shifted
+          title: Kind
+      type: object
+      required:
+      - channel
+      - start
+      - end
+      - kind
+      title: Fault
     ForecastAnswer:
       properties:
         model:
@@ -1041,6 +1148,31 @@ components:
           - $ref: '#/components/schemas/Error'
           - type: 'null'
           description: In place of results, for a series with no observed cell.
+        kinds:
+          anyOf:
+          - additionalProperties:
+              type: string
+              enum:
+              - number
+              - counter
+              - angle
+              - state
+            type: object
+          - type: 'null'
+          title: Kinds
+          description: As given or inferred. Send them back to pin them.
+        bounds:
+          anyOf:
+          - additionalProperties:
+              items:
+                anyOf:
+                - type: number
+                - type: 'null'
+              type: array
+            type: object
+          - type: 'null'
+          title: Bounds
+          description: The same.
         timestamps:
           anyOf:
           - items:
@@ -1059,6 +1191,7 @@ components:
               items:
                 type:
                 - number
+                - boolean
                 - 'null'
               type: array
               minItems: 1
@@ -1067,6 +1200,7 @@ components:
           - items:
               type:
               - number
+              - boolean
               - 'null'
             type: array
             minItems: 1
@@ -1079,6 +1213,7 @@ components:
               items:
                 type:
                 - number
+                - boolean
                 - 'null'
               type: array
               minItems: 1
@@ -1087,6 +1222,7 @@ components:
           - items:
               type:
               - number
+              - boolean
               - 'null'
             type: array
             minItems: 1
@@ -1098,6 +1234,7 @@ components:
               items:
                 type:
                 - number
+                - boolean
                 - 'null'
               type: array
               minItems: 1
@@ -1106,6 +1243,7 @@ components:
           - items:
               type:
               - number
+              - boolean
               - 'null'
             type: array
             minItems: 1
@@ -1131,6 +1269,27 @@ components:
           - type: 'null'
           title: Existence
           description: The probability that a reading will arrive.
+        mean:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Mean
+          description: 'With a state among the channels: the probability of its higher
+            value, and null for the others.'
         imputation:
           anyOf:
           - $ref: '#/components/schemas/Imputation'
@@ -1192,6 +1351,7 @@ components:
               items:
                 type:
                 - number
+                - boolean
                 - 'null'
               type: array
               minItems: 1
@@ -1200,6 +1360,7 @@ components:
           - items:
               type:
               - number
+              - boolean
               - 'null'
             type: array
             minItems: 1
@@ -1255,6 +1416,7 @@ components:
               items:
                 type:
                 - number
+                - boolean
                 - 'null'
               type: array
               minItems: 1
@@ -1263,6 +1425,7 @@ components:
           - items:
               type:
               - number
+              - boolean
               - 'null'
             type: array
             minItems: 1
@@ -1274,6 +1437,7 @@ components:
               items:
                 type:
                 - number
+                - boolean
                 - 'null'
               type: array
               minItems: 1
@@ -1282,6 +1446,7 @@ components:
           - items:
               type:
               - number
+              - boolean
               - 'null'
             type: array
             minItems: 1
@@ -1307,6 +1472,34 @@ components:
           - type: 'null'
           title: Anomaly
           description: The share of normal errors that are smaller than this cell's.
+        faults:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Fault'
+            type: array
+          - type: 'null'
+          title: Faults
+        mean:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Mean
+          description: 'With a state among the channels: the probability of its higher
+            value, and null for the others.'
       type: object
       title: Imputation
     ImputeAnswer:
@@ -1361,6 +1554,31 @@ components:
           - $ref: '#/components/schemas/Error'
           - type: 'null'
           description: In place of results, for a series with no observed cell.
+        kinds:
+          anyOf:
+          - additionalProperties:
+              type: string
+              enum:
+              - number
+              - counter
+              - angle
+              - state
+            type: object
+          - type: 'null'
+          title: Kinds
+          description: As given or inferred. Send them back to pin them.
+        bounds:
+          anyOf:
+          - additionalProperties:
+              items:
+                anyOf:
+                - type: number
+                - type: 'null'
+              type: array
+            type: object
+          - type: 'null'
+          title: Bounds
+          description: The same.
         timestamps:
           anyOf:
           - items:
@@ -1380,6 +1598,7 @@ components:
               items:
                 type:
                 - number
+                - boolean
                 - 'null'
               type: array
               minItems: 1
@@ -1388,6 +1607,7 @@ components:
           - items:
               type:
               - number
+              - boolean
               - 'null'
             type: array
             minItems: 1
@@ -1443,6 +1663,7 @@ components:
               items:
                 type:
                 - number
+                - boolean
                 - 'null'
               type: array
               minItems: 1
@@ -1451,6 +1672,7 @@ components:
           - items:
               type:
               - number
+              - boolean
               - 'null'
             type: array
             minItems: 1
@@ -1462,6 +1684,7 @@ components:
               items:
                 type:
                 - number
+                - boolean
                 - 'null'
               type: array
               minItems: 1
@@ -1470,6 +1693,7 @@ components:
           - items:
               type:
               - number
+              - boolean
               - 'null'
             type: array
             minItems: 1
@@ -1495,6 +1719,34 @@ components:
           - type: 'null'
           title: Anomaly
           description: The share of normal errors that are smaller than this cell's.
+        faults:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Fault'
+            type: array
+          - type: 'null'
+          title: Faults
+        mean:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Mean
+          description: 'With a state among the channels: the probability of its higher
+            value, and null for the others.'
       type: object
       required:
       - id
@@ -1568,6 +1820,34 @@ components:
           type: array
           title: Channels
           description: Empty for a general model, which takes any.
+        kinds:
+          additionalProperties:
+            type: string
+            enum:
+            - number
+            - counter
+            - angle
+            - state
+          type: object
+          title: Kinds
+          description: Of the channels that are no plain numbers.
+          default: {}
+        bounds:
+          additionalProperties:
+            prefixItems:
+            - anyOf:
+              - type: number
+              - type: 'null'
+            - anyOf:
+              - type: number
+              - type: 'null'
+            type: array
+            maxItems: 2
+            minItems: 2
+          type: object
+          title: Bounds
+          description: As given for training.
+          default: {}
         window:
           type: integer
           title: Window
@@ -1682,6 +1962,7 @@ components:
               items:
                 type:
                 - number
+                - boolean
                 - 'null'
               minItems: 1
               type: array
@@ -1690,6 +1971,7 @@ components:
           - items:
               type:
               - number
+              - boolean
               - 'null'
             minItems: 1
             type: array
@@ -1782,9 +2064,47 @@ components:
           type: boolean
         anomalies:
           default: false
-          description: Adds `anomaly` to an imputation; needs 10 passes or more.
+          description: Adds `anomaly` and `faults` to an imputation; needs 10 passes
+            or more.
           title: Anomalies
           type: boolean
+        kinds:
+          additionalProperties:
+            enum:
+            - number
+            - counter
+            - angle
+            - state
+            type: string
+          default: {}
+          description: 'By channel: number, counter, angle or state. By default they
+            are inferred.'
+          title: Kinds
+          type: object
+        bounds:
+          additionalProperties:
+            items:
+              anyOf:
+              - exclusiveMaximum: 1.0e+100
+                exclusiveMinimum: -1.0e+100
+                type: number
+              - type: 'null'
+            maxItems: 2
+            minItems: 2
+            type: array
+          default: {}
+          description: By channel, the least and the greatest answer; null for none.
+          title: Bounds
+          type: object
+        non_negative:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          default: null
+          description: Channels whose `bounds` are [0, null].
+          title: Non Negative
         model:
           anyOf:
           - type: string

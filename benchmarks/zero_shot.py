@@ -8,7 +8,7 @@ from benchmarks import datasets
 from benchmarks.forecasting import against
 from benchmarks.harness import Bench, row
 from gapcast.bundle.signature import Task
-from gapcast.bundle.storage import Bundle, find_bundle
+from gapcast.bundle.storage import general_bundle
 from gapcast.evaluation.backtest import Backtest
 from gapcast.evaluation.coverage import measure_coverage
 from gapcast.evaluation.evaluate import evaluate
@@ -67,7 +67,7 @@ def fine_tuning(bench: Bench) -> None:
         series = dataset.series[0].cut(len(dataset.series[0]) - 3 * datasets.MONTH, len(dataset.series[0]))
         month = [series.cut(0, datasets.MONTH)]
         for task in ("impute", "forecast"):
-            start = Bundle.read(find_bundle("general", task))
+            start = general_bundle(task)
             new = bench.train(task, dataset, month, model=start.manifest.architecture)
             models = [_general(task, month), new, bench.train(task, dataset, month, start)]
             found = []
@@ -81,7 +81,7 @@ def fine_tuning(bench: Bench) -> None:
 
 
 def _general(task: Task, series: list[Series]) -> Backtest:
-    return Backtest(Predictor.open(find_bundle("general", task), "cpu"), series=series)
+    return Backtest(Predictor.of(general_bundle(task), "cpu"), series=series)
 
 
 def _hourly(bench: Bench) -> dict[str, Dataset]:

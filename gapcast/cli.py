@@ -43,6 +43,9 @@ Device = Annotated[str, option("auto, cpu, cuda or cuda:N.")]
 Passes = Annotated[int, option("Masked passes, 2 to 64; 0 is the fast path.")]
 Level = Annotated[float, option("The coverage of the intervals.")]
 Horizon = Annotated[int | None, option("Steps ahead.")]
+Kinds = Annotated[str | None, option("What channels are: kwh=counter,dir=angle,pump=state,x=number. Else inferred.")]
+Bounds = Annotated[str | None, option("The least and the greatest answer: rh=0:100, or t=: for none. Else inferred.")]
+NonNegative = Annotated[str | None, option("Channels whose bounds are 0:.")]
 
 
 def options_from(fields: type[BaseModel]) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -107,7 +110,9 @@ def train(
     seed: Annotated[int, option("Seeds the split, the weights and the batches.")] = 0,
     device: Device = "auto",
     config: Annotated[Path | None, option("A TOML file of sizes, loss weights and ablations.")] = None,
-    non_negative: Annotated[str | None, option("Channels whose answers stop at 0.")] = None,
+    kinds: Kinds = None,
+    bounds: Bounds = None,
+    non_negative: NonNegative = None,
     labels: Labels = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a bundle that is there.")] = False,
     **given: Any,
@@ -129,6 +134,8 @@ def train(
         start=start,
         seed=seed,
         device=device,
+        kinds=kinds,
+        bounds=bounds,
         non_negative=non_negative,
         labels=labels,
         overwrite=overwrite,
@@ -148,6 +155,9 @@ def evaluate(
     passes: Passes = 10,
     level: Level = 0.9,
     horizon: Horizon = None,
+    kinds: Kinds = None,
+    bounds: Bounds = None,
+    non_negative: NonNegative = None,
     labels: Labels = None,
     device: Device = "auto",
     report: Annotated[Path | None, option("Also write a report, with pictures, to this HTML file.")] = None,
@@ -166,6 +176,9 @@ def evaluate(
         passes=passes,
         level=level,
         horizon=horizon,
+        kinds=kinds,
+        bounds=bounds,
+        non_negative=non_negative,
     )
 
 
@@ -178,7 +191,10 @@ def impute(
     passes: Passes = 10,
     level: Level = 0.9,
     max_gap: Annotated[int | None, option("Gaps of more steps than this stay empty.")] = None,
-    anomalies: Annotated[bool, typer.Option("--anomalies", help="Score each reading from 0 to 1.")] = False,
+    anomalies: Annotated[bool, typer.Option("--anomalies", help="Score each reading, and name faults.")] = False,
+    kinds: Kinds = None,
+    bounds: Bounds = None,
+    non_negative: NonNegative = None,
     labels: Labels = None,
     device: Device = "auto",
     **given: Any,
@@ -193,6 +209,9 @@ def impute(
         level=level,
         max_gap=max_gap,
         anomalies=anomalies,
+        kinds=kinds,
+        bounds=bounds,
+        non_negative=non_negative,
     )
 
 
@@ -223,6 +242,9 @@ def forecast(
     ] = None,
     passes: Passes = 10,
     level: Level = 0.9,
+    kinds: Kinds = None,
+    bounds: Bounds = None,
+    non_negative: NonNegative = None,
     labels: Labels = None,
     device: Device = "auto",
     **given: Any,
@@ -237,6 +259,9 @@ def forecast(
         passes=passes,
         level=level,
         horizon=horizon,
+        kinds=kinds,
+        bounds=bounds,
+        non_negative=non_negative,
     )
 
 

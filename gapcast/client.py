@@ -18,6 +18,7 @@ import polars as pl
 from gapcast.api.model import Model
 from gapcast.bundle.card import Card, ServedCard
 from gapcast.errors import GapcastError, UnavailableError, counted, error_for_status
+from gapcast.guides.faults import FAULTS
 from gapcast.inference.notes import unanswered_notes
 from gapcast.inference.pieces import Stretch, split
 from gapcast.inference.query import (
@@ -29,6 +30,7 @@ from gapcast.inference.query import (
     require_readings,
     whole_series,
 )
+from gapcast.series.counters import LONGEST_GAP
 from gapcast.series.gridding import EACH
 from gapcast.series.series import Series
 from gapcast.series.windows import classify_stride, impute_stride, trailing_starts
@@ -131,7 +133,8 @@ class _Remote:
         return split([len(each) for each in query.series], room, least=window, stretch=stretch)
 
     def _margin(self, query: Query) -> int:
-        return 2 * self.card.window + (query.options.max_gap or 0)
+        """Guides and counters look far beyond a window, where there is room."""
+        return max(2 * self.card.window, min(self._room(query) // 8, LONGEST_GAP)) + (query.options.max_gap or 0)
 
     def _room(self, query: Query) -> int:
         """How many steps fit in one request."""
@@ -168,7 +171,11 @@ class _Remote:
         records = table_of(sent, channels).records
         body = io.BytesIO()
         records.frame.write_ipc_stream(body, compression="uncompressed")
-        parameters = query.options.model_dump(exclude_none=True, exclude_defaults=True)
+        parameters = query.options.model_dump(
+            exclude_none=True, exclude_defaults=True, exclude={"kinds", "bounds", "non_negative"}
+        )
+        traits = {"kinds": query.options.kinds, "bounds": query.options.all_bounds}
+        parameters |= {name: json.dumps(given) for name, given in traits.items() if given}
         # Marks of missing values have been applied here already.
         parameters |= {"model": self.card.name, "id": records.roles.id, "now": EACH, "missing": "nan"}
         parameters |= {"time": records.roles.time[0] if records.roles.time else ""}
@@ -186,17 +193,20 @@ class _Remote:
         frame = pl.read_ipc_stream(response.content)
         bounds = np.append(0, np.bincount(frame[str(records.roles.id)].to_numpy()).cumsum())
 
+        unknown = pl.Series(np.full(len(frame), np.nan))
+
         def field(names: list[str]) -> Any:
-            return np.stack([frame[name].to_numpy() for name in names], axis=1)
+            """A channel that lacks the field has NaN in it."""
+            columns = [frame.get_column(name, default=unknown) for name in names]
+            return np.stack([_as_array(column) for column in columns], axis=1)
 
         if query.task == "classify":
             fields = {"probabilities": field([f"p_{name}" for name in self.card.classes])}
         else:
             suffixes = IMPUTE_COLUMNS if query.task == "impute" else FORECAST_COLUMNS
-            present = {
-                name: suffix for name, suffix in suffixes.items() if name != "anomaly" or query.options.anomalies
-            }
-            fields = {name: field([channel + suffix for channel in channels]) for name, suffix in present.items()}
+            added = set(frame.columns) - set(channels)
+            columns = {name: [channel + suffix for channel in channels] for name, suffix in suffixes.items()}
+            fields = {name: field(each) for name, each in columns.items() if name == "values" or added & set(each)}
         for each, span, start, stop in zip(stretches, spans, bounds, bounds[1:], strict=False):
             yield self._unpack(query, each, span, {name: rows[start:stop] for name, rows in fields.items()})
 
@@ -219,3 +229,9 @@ class _Remote:
         inner = slice(kept.start - sent.start, kept.stop - sent.start)
         filled = Filled(**{name: rows[inner] for name, rows in fields.items()})
         return SeriesAnswer(series.cut(kept.start, kept.stop), member, kept.start, filled=filled)
+
+
+def _as_array(column: pl.Series) -> Any:
+    if column.dtype == pl.String:
+        return column.replace_strict(FAULTS[1:], range(1, len(FAULTS)), default=0, return_dtype=pl.Int8).to_numpy()
+    return (column.cast(pl.Float64) if column.dtype.is_integer() else column).to_numpy()

@@ -1,17 +1,17 @@
 """Intervals: the conformal factors that turn a network's error scale into bounds that cover what they claim.
 
 A *miss* is the factor by which a cell's error scale would have to grow to reach the truth. Training fits `Bands` to
-held-out misses, a probe refits them on a request, and `inference.distribution` applies them.
+held-out misses, and `inference.setup` looks them up.
 """
 
+from collections.abc import Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from gapcast.series.arrays import Floats, Ints
-from gapcast.series.statistics import at_steps, reading_counts
+from gapcast.series.arrays import Bools, Floats, Ints
 
 LEVELS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.97, 0.98, 0.99)
 """The coverages that are calibrated; those between are interpolated."""
@@ -20,15 +20,14 @@ REACHES = ("1", "2", "3-4", "5-8", "9-16", "17-32", "33-64", "65+", "whole chann
 WHOLE_CHANNEL = len(REACHES) - 1
 MAP_LEVEL = 0.9
 """The uncertainty map is read off this level's interval, whichever level is asked for."""
-UNPROBED = 1.15
-"""Widens the intervals of a series that is too short to probe: real ones err more than generated ones."""
 
 _REACH_OF: Ints = np.ceil(np.log2(np.arange(66).clip(1))).astype(np.intp)
 _TRUSTED_MISSES = 10  # a group that should have this many cells outside counts half on its own
-_TRUSTED_PROBES = 6  # the same for the probe of one channel
+_EXACT = 0.02  # a miss so small that any band holds it
 _CELLS_AS_ONE = np.sqrt(2.0 ** np.arange(len(REACHES)))  # the cells of one gap, or of one forecast, miss together
 _LARGEST_RISE = (*[1.5] * (len(REACHES) - 2), 3.0)  # from one reach to the next
 _LARGEST_CHANNEL_FACTOR = 8.0
+_SHORT_REACHES = 4
 
 
 class Bands(BaseModel):
@@ -40,6 +39,8 @@ class Bands(BaseModel):
     by_channel: list[list[float]]
     map_weight: float = 0.0
     """How much of the spread over the masked passes is added to the error scale."""
+    open_ends: float = 1.0
+    """A further factor for gaps before the first reading or after the last, in a series too short for guides."""
 
     def factors(self, level: float, channels: Ints) -> Floats:
         """Reach × channel."""
@@ -47,6 +48,16 @@ class Bands(BaseModel):
         table = np.array(self.by_reach)[:, None] * np.array(self.by_channel)[channels]
         factors: Floats = np.maximum.accumulate(table, axis=-1) @ weights
         return factors
+
+    def widened(self, by_reach: Sequence[float], open_ends: float) -> "Bands":
+        factors = np.array(self.by_reach) * np.array(by_reach)[:, None]
+        return self.model_copy(update={"by_reach": factors.round(5).tolist(), "open_ends": open_ends})
+
+    def no_narrower_for_long_gaps(self) -> "Bands":
+        """For an error scale that knows the gap's length. A few long gaps that went well then prove nothing."""
+        short, long = np.split(np.array(self.by_reach), [_SHORT_REACHES])
+        factors = np.vstack([short, np.maximum(long, short.mean(axis=0))])
+        return self.model_copy(update={"by_reach": factors.round(5).tolist()})
 
     def checked(self) -> "Bands":
         """With no factor absurd beside its neighbour's.
@@ -87,9 +98,11 @@ def fit_bands(held_out: Misses, earlier: Misses, channels: int) -> Bands:
     """
     pooled = Misses._make(map(np.concatenate, zip(held_out, earlier, strict=True)))
     sizes = pooled.size[:, None]
-    own, outside = _by_group(sizes / conformal_factors(sizes), pooled.channel, channels)
+    is_telling = _telling_channels(pooled, channels)
+    own, outside = _by_group(sizes / conformal_factors(sizes[is_telling[pooled.channel]]), pooled.channel, channels)
     by_channel = np.minimum(_shrink(own, outside, _TRUSTED_MISSES), _LARGEST_CHANNEL_FACTOR)
 
+    held_out = Misses._make(each[is_telling[held_out.channel]] for each in held_out)
     sizes = held_out.size[:, None] / by_channel[held_out.channel]
     own, outside = _by_group(sizes, held_out.reach, len(REACHES))
     by_reach, neighbour = [], conformal_factors(sizes)
@@ -100,11 +113,11 @@ def fit_bands(held_out: Misses, earlier: Misses, channels: int) -> Bands:
     return Bands(by_reach=by_reach, by_channel=by_channel.tolist()).checked()
 
 
-def probe_factors(misses: Floats, level: float) -> Floats:
-    """By how much each channel's intervals have to grow, from series × cell × channel with NaN where not probed."""
-    counts = reading_counts(misses)
-    own = at_steps(np.sort(misses, axis=1), (counts * level).astype(int))
-    return _shrink(np.nan_to_num(own, nan=1).clip(0.5, 4), counts * (1 - level), _TRUSTED_PROBES)
+def _telling_channels(misses: Misses, channels: int) -> Bools:
+    """Not those that are often hit exactly, as rain is at 0. Pooled with them, the others' bands would shrink."""
+    exact, cells = (np.bincount(misses.channel, each, channels) for each in (misses.size < _EXACT, None))
+    is_telling: Bools = 4 * exact < cells
+    return is_telling | ~is_telling.any()
 
 
 def conformal_factors(misses: Floats) -> Floats:

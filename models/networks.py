@@ -10,6 +10,7 @@ from gapcast.errors import BundleError, quote
 from gapcast.models import uasa
 from gapcast.models.layers import Prediction
 from gapcast.models.timeflies import Timeflies, TimefliesConfig
+from gapcast.models.weigher import GuidedImputation, GuidedImputer
 from gapcast.series.scaling import CLIP
 
 
@@ -22,13 +23,16 @@ def signature_of(task: Task, config: uasa.UasaConfig | TimefliesConfig) -> Signa
         signature = Signature(graphs={"forecast": forecast}, cell_cost=0.5)
     else:
         window = (*window, "hidden")
+        takes: dict[Input, bool] = {"guides": config.guided, "context": config.general}
+        fitted = [name for name, is_taken in takes.items() if is_taken]
+        imputation = GuidedImputation if config.guided else uasa.Imputation
         graphs = {
-            "impute": Graph(inputs=(*window, "context") if config.general else window, outputs=uasa.Imputation._fields),
+            "impute": Graph(inputs=(*window, *fitted), outputs=imputation._fields),
             "classify": Graph(inputs=window, outputs=uasa.Classification._fields),
             "forecast": Graph(inputs=(*window, "calendar"), outputs=Prediction._fields, fixed_length=True),
         }
         signature = Signature(graphs={task: graphs[task], "impute": graphs["impute"]}, clip=CLIP)
-    own = {"channels": "apart", "scale": "series", "periods": "series", "floor": "series"}
+    own = {"channels": "apart", "scale": "series", "periods": "series", "bounds": "series"}
     return signature.model_copy(update=own) if config.general else signature
 
 
@@ -38,7 +42,8 @@ def new_network(manifest: Manifest) -> nn.Module:
     if manifest.architecture == "timeflies":
         return Timeflies(TimefliesConfig(**manifest.config))
     kinds = {"impute": uasa.Imputer, "classify": uasa.Classifier, "forecast": uasa.Forecaster}
-    network: nn.Module = kinds[manifest.task](uasa.UasaConfig(**manifest.config))
+    config = uasa.UasaConfig(**manifest.config)
+    network: nn.Module = GuidedImputer(config) if config.guided else kinds[manifest.task](config)
     return network
 
 

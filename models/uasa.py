@@ -46,6 +46,8 @@ class UasaConfig:
     summary_heads: Count = 4
     general: bool = False
     """Takes any channel, with what was fitted on its series as context."""
+    guided: bool = False
+    """Its imputation is weighed against the guides, by `weigher.Weigher`."""
     # The paper's ablations.
     heads: Size = 1
     pmd: bool = True

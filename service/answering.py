@@ -22,7 +22,7 @@ from gapcast.service.admission import Admission, Claim
 from gapcast.service.batcher import Batcher, Ran
 from gapcast.service.bodies import JSON, media_types, read_body
 from gapcast.service.json_in import parse_request, to_query
-from gapcast.service.json_out import encode_answer, encode_series
+from gapcast.service.json_out import Shapes, encode_answer, encode_series
 from gapcast.service.metrics import Metrics
 from gapcast.service.registry import Registry
 from gapcast.service.settings import Settings
@@ -43,7 +43,7 @@ Outcome = TypeVar("Outcome")
 class _Read:
     predictor: Predictor
     query: Query
-    flat: list[bool]
+    shapes: Shapes
     table: "Table | None" = None
 
 
@@ -151,16 +151,21 @@ class Answerer:
                 raise InputError("with a JSON body, fields go in the body and not in the query string")
             fields = parse_request(body, most_cells)
             predictor = self._choose(request, fields.model, task)
-            query = to_query(fields, task, predictor.card, most_cells)
-            return _Read(predictor, query, [type(series.values[0]) is not list for series in fields.series])
+            query, flags = to_query(fields, task, predictor.card, most_cells)
+            return _Read(
+                predictor, query, Shapes([type(series.values[0]) is not list for series in fields.series], flags)
+            )
 
         from gapcast.service.table_bodies import parse_parameters, read_table_body
+        from gapcast.tables.answers import query_of
 
         options, table_options = parse_parameters(request.query_params)
         predictor = self._choose(request, options.model, task)
-        table = read_table_body(body, media_type, predictor.card, task, table_options, options.now, most_cells)
-        query = Query(task, table.dataset.series, table.dataset.channels, options, table.notes)
-        return _Read(predictor, query, [False] * len(query.series), table)
+        table = read_table_body(body, media_type, predictor.card, task, table_options, options, most_cells)
+        flags = {channel for channel, name in enumerate(table.dataset.channels) if name in table.records.states}
+        return _Read(
+            predictor, query_of(table, task, options), Shapes([False] * len(table.dataset.series), flags), table
+        )
 
     def _choose(self, request: Request, name: str | None, task: Task) -> Predictor:
         predictor = self._registry.choose(name, task)
@@ -184,7 +189,7 @@ class Answerer:
         answer = Answer(predictor.name, predictor.version, job.setup.names, series, job.notes.sentences())
         self._metrics.add_drift(answer.model, job.drift)
         if media_type == JSON:
-            return Response(encode_answer(answer, read.predictor.card.classes, read.flat), media_type=JSON)
+            return Response(encode_answer(answer, read.predictor.card.classes, read.shapes), media_type=JSON)
         from gapcast.service.table_bodies import table_response
 
         return table_response(read.table, read.predictor.card, read.query, answer, media_type)

@@ -9,6 +9,7 @@ import numpy as np
 from gapcast.bundle.manifest import Manifest
 from gapcast.bundle.signature import Task
 from gapcast.evaluation.hiding import hide_evenly
+from gapcast.series.arrays import Floats
 from gapcast.series.grid import Grid
 from gapcast.series.scaling import Scaler
 from gapcast.series.series import Series
@@ -62,5 +63,18 @@ def made_up_series(manifest: Manifest) -> tuple[list[str], Series]:
     values = np.round(scaler.unscale(wave), 3)
     if manifest.channels:
         values = values.clip(*np.array([(each.lowest, each.highest) for each in manifest.channels]).T)
+        names, values = manifest.reading_names, _as_their_kinds(values, wave, manifest)
     start = parse_stamp("2026-03-02T00:00" if grid and grid.dated else 0, "start")
-    return names, Series(np.where(lost, np.nan, values), "example", place(start, grid)[0] if grid else None)
+    return names, Series(
+        np.where(lost[:, : len(names)], np.nan, values), "example", place(start, grid)[0] if grid else None
+    )
+
+
+def _as_their_kinds(values: Floats, wave: Floats, manifest: Manifest) -> Floats:
+    columns = []
+    for channel, own, shape in zip(manifest.channels, values.T, wave.T, strict=True):
+        state = np.where(shape > 0, channel.highest, channel.lowest)
+        reading = state if manifest.kinds.get(channel.name) == "state" else own
+        if channel.holds != "sine":
+            columns.append({"reading": reading, "increment": own.cumsum(), "cosine": 90 * shape % 360}[channel.holds])
+    return np.round(columns, 3).T

@@ -17,7 +17,7 @@ from gapcast.series.series import LARGEST_READING, Series
 from gapcast.series.stamps import Stamps, parse_stamps
 from gapcast.service.schemas import JsonRequest, SeriesIn
 
-_NUMBERS = {int, float, type(None)}
+_NUMBERS = {int, float, bool, type(None)}
 _IN_RANGE = f"a number below {LARGEST_READING}"
 _FLAGS = {int, bool, float}
 
@@ -35,38 +35,47 @@ def parse_request(body: bytes, most_cells: int) -> JsonRequest:
         raise explain(error) from None
 
 
-def to_query(request: JsonRequest, task: Task, card: Card, most_cells: int) -> Query:
+def to_query(request: JsonRequest, task: Task, card: Card, most_cells: int) -> tuple[Query, set[int]]:
+    """Also gives the channels that were sent as true and false."""
     row = next(iter(request.series[0].values), None)
     width = len(request.channels or card.channels) or max(len(row) if type(row) is list else 1, 1)
     places = [f"series[{index}]" for index in range(len(request.series))]
-    readings = [_readings(series, place, width) for series, place in zip(request.series, places, strict=True)]
+    flags: set[int] = set()
+    readings = [_readings(series, place, width, flags) for series, place in zip(request.series, places, strict=True)]
+    if flags:
+        _require_flags(request, places, width, flags)
+        names = card.names_for(request.channels, width)
+        request = request.model_copy(update={"kinds": {names[each]: "state" for each in flags} | request.kinds})
     stamps = [_stamps(series, place) for series, place in zip(request.series, places, strict=True)]
     ids, now = [series.id for series in request.series], request.now if task == "forecast" else None
     if not any(stamps) and now in (None, EACH):
-        return Query(task, list(map(Series, readings, ids)), request.channels, request)
+        return Query(task, list(map(Series, readings, ids)), request.channels, request), flags
 
     every = np.concatenate(readings)
     rows = Readings(ids, stamps, list(map(len, readings)), lambda channel: every[:, channel], width)
     limit = CellLimit(most_cells, len(card.channels) or width)
     gridded = put_on_grid(rows, request.freq, card.grid, EACH if now is None else now, limit)
-    return Query(task, gridded.series, request.channels, request, gridded.notes)
+    return Query(task, gridded.series, request.channels, request, gridded.notes), flags
 
 
-def _readings(series: SeriesIn, place: str, width: int) -> Floats:
+def _readings(series: SeriesIn, place: str, width: int, flags: set[int]) -> Floats:
     if type(series.id) not in (str, int, type(None)):
         raise InputError(f"{place}.id: expected a string or an integer, found {quote(series.id)}")
-    values = _cells(series.values, f"{place}.values", width, _NUMBERS, "a number or null")
+    values = _cells(series.values, f"{place}.values", width, _NUMBERS, "a number or null", flags)
     if series.mask is not None:
         _require_steps(series.mask, f"{place}.mask", len(values))
-        mask = _cells(series.mask, f"{place}.mask", width, _FLAGS, "0 or 1")
+        mask = _cells(series.mask, f"{place}.mask", width, _FLAGS, "0 or 1", set())
         _refuse_cell((mask != 0) & (mask != 1), mask, series.mask, f"{place}.mask", "0 or 1")
         values[mask == 0] = np.nan
     _refuse_cell(np.abs(values) >= LARGEST_READING, values, series.values, f"{place}.values", _IN_RANGE)
     return values
 
 
-def _cells(rows: list[Any], place: str, width: int, allowed: set[type], wanted: str) -> Floats:
-    """Checks types and lengths at C speed, and looks for the culprit only once there is one."""
+def _cells(rows: list[Any], place: str, width: int, allowed: set[type], wanted: str, flags: set[int]) -> Floats:
+    """Checks types and lengths at C speed, and looks for the culprit only once there is one.
+
+    Adds the channels that hold true or false to `flags`.
+    """
     if not rows:
         raise InputError(f"{place}: expected at least one step, found none", "shape_mismatch")
     is_flat = type(rows[0]) is not list
@@ -78,13 +87,25 @@ def _cells(rows: list[Any], place: str, width: int, allowed: set[type], wanted: 
         found = len(row) if type(row) is list else quote(row)
         raise InputError(f"{place}[{step}]: expected {counted(width, 'channel')}, found {found}", "shape_mismatch")
     cells = rows if is_flat else list(chain.from_iterable(rows))
-    if not set(map(type, cells)) <= allowed:
+    if not (types := set(map(type, cells))) <= allowed:
         index = next(index for index, cell in enumerate(cells) if type(cell) not in allowed)
         raise InputError(
             f"{place}{_index(index, width, is_flat)}: expected {wanted}, found {quote(cells[index])}",
             "bad_number",
         )
+    if bool in types:
+        flags.update(channel for channel in range(width) if bool in map(type, cells[channel::width]))
     return np.fromiter(cells, float, len(cells)).reshape(-1, width)
+
+
+def _require_flags(request: JsonRequest, places: list[str], width: int, flags: set[int]) -> None:
+    """A channel holds numbers, or true and false, and never both."""
+    for series, place in zip(request.series, places, strict=True):
+        is_flat = type(series.values[0]) is not list
+        for index, cell in enumerate(series.values if is_flat else chain.from_iterable(series.values)):
+            if index % width in flags and type(cell) in (int, float):
+                detail = f"expected true, false or null, as elsewhere in this channel, found {quote(cell)}"
+                raise InputError(f"{place}.values{_index(index, width, is_flat)}: {detail}", "bad_number")
 
 
 def _refuse_cell(wrong: Any, cells: Floats, rows: list[Any], place: str, wanted: str) -> None:

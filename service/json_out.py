@@ -1,29 +1,40 @@
 """From an answer to a JSON body."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 
 from gapcast.inference.query import Answer, Classified, Filled, Future, SeriesAnswer
-from gapcast.series.arrays import Floats, Ints
+from gapcast.series.arrays import Floats
 from gapcast.series.series import Series
-from gapcast.series.stamps import spell_stamps
 
 _CELLS_A_CALL = 20_000
 # NaN is written as null, which is wanted: the predictor has refused any NaN that is not a gap.
 _dump = partial(orjson.dumps, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def encode_answer(answer: Answer, classes: Sequence[str], flat: Sequence[bool]) -> bytes:
-    """`flat` marks the series that were sent as a flat list."""
+class Shapes(NamedTuple):
+    """How the values were sent, which is how they go back."""
+
+    flat: Sequence[bool]
+    """The series that were a flat list."""
+    flags: Collection[int]
+    """The channels that were true and false."""
+
+
+def encode_answer(answer: Answer, classes: Sequence[str], shapes: Shapes) -> bytes:
     body: dict[str, Any] = {"model": answer.model, "version": answer.version, "channels": answer.channels}
     if timeline := next(filter(None, (each.series.timeline for each in answer.series)), None):
         body["freq"] = timeline.grid.freq
     body["series"] = _in_pieces(
-        [_series(each, classes, is_flat) for each, is_flat in zip(answer.series, flat, strict=True)], 8
+        [
+            _series(each, answer.channels, classes, is_flat, shapes.flags)
+            for each, is_flat in zip(answer.series, shapes.flat, strict=True)
+        ],
+        8,
     )
     body["notes"] = answer.notes
     return _dump(body)
@@ -34,7 +45,7 @@ def encode_series(channels: list[str], series: Sequence[Series], notes: list[str
     timeline = series[0].timeline
     items = [
         {"id": each.id, "values": _in_pieces(each.values, 1 + _CELLS_A_CALL // len(channels))}
-        | ({"timestamps": _stamps(each, np.arange(len(each)))} if timeline else {})
+        | ({"timestamps": each.spelled(np.arange(len(each)))} if timeline else {})
         for each in series
     ]
     return _dump(
@@ -50,32 +61,49 @@ def _in_pieces(items: Any, size: int) -> Any:
     return orjson.Fragment(b"[%b]" % b",".join(pieces))
 
 
-def _series(answer: SeriesAnswer, classes: Sequence[str], is_flat: bool) -> dict[str, Any]:
-    series = answer.series
-    results = None
-    if answer.classified:
-        results = _classes(answer.classified, series, classes)
+def _series(
+    answer: SeriesAnswer, channels: list[str], classes: Sequence[str], is_flat: bool, flags: Collection[int]
+) -> dict[str, Any]:
+    series, traits = answer.series, answer.traits
+    if traits is None:
+        return {"id": series.id, "error": {"code": "no_observations", "detail": "the series has no observed cell"}}
+    flags = [channel for channel in flags if traits.kinds[channel] == "state"]
+    results = _classes(answer.classified, series, classes) if answer.classified else {}
     if answer.future:
-        results = _cells(answer.future, series, len(series), is_flat)
+        results = _cells(answer.future, series, len(series), is_flat, flags)
     if answer.filled:
-        imputation = _cells(answer.filled, series, 0, is_flat)
+        imputation = _cells(answer.filled, series, 0, is_flat, flags)
+        if answer.filled.fault is not None:
+            imputation["faults"] = answer.filled.faults(series, channels)
         results = {**results, "imputation": imputation} if results else imputation
-    return {
-        "id": series.id,
-        **(results or {"error": {"code": "no_observations", "detail": "the series has no observed cell"}}),
-    }
+    if answer.filled or answer.future:
+        results["kinds"] = dict(zip(channels, traits.kinds, strict=True))
+        # orjson writes an infinite bound as null.
+        results["bounds"] = dict(
+            zip(channels, zip(traits.floor[0].tolist(), traits.ceiling[0].tolist(), strict=True), strict=True)
+        )
+    return {"id": series.id, **results}
 
 
-def _cells(fields: Filled | Future, series: Series, first: int, is_flat: bool) -> dict[str, Any]:
+def _cells(fields: Filled | Future, series: Series, first: int, is_flat: bool, flags: list[int]) -> dict[str, Any]:
     cells: dict[str, Any] = {}
     if series.timeline:
-        cells["timestamps"] = _stamps(series, first + np.arange(len(fields.values)))
+        cells["timestamps"] = series.spelled(first + np.arange(len(fields.values)))
     for name, array in vars(fields).items():
-        if array is not None:
+        if array is not None and name != "fault":
             rows = array.view(np.uint8) if name == "mask" else array
+            if flags and name in ("values", "lower", "upper"):
+                rows = _with_flags(rows, flags)
+            rows = np.ascontiguousarray(rows[:, 0] if is_flat else rows)
             cells[name] = _in_pieces(
-                np.ascontiguousarray(rows[:, 0] if is_flat else rows), 1 + _CELLS_A_CALL // array.shape[1]
+                rows.tolist() if rows.dtype == object else rows, 1 + _CELLS_A_CALL // array.shape[1]
             )
+    return cells
+
+
+def _with_flags(values: Floats, flags: list[int]) -> Any:
+    cells, states = values.astype(object), values[:, flags]
+    cells[:, flags] = np.where(np.isnan(states), cells[:, flags], (states >= 0.5).astype(object))
     return cells
 
 
@@ -86,10 +114,6 @@ def _classes(classified: Classified, series: Series, classes: Sequence[str]) -> 
     rows = [{"label": classes[each.argmax()], "probabilities": named(each)} for each in classified.probabilities]
     if len(rows) == 1:
         return rows[0]
-    spans = zip(_stamps(series, classified.starts), _stamps(series, classified.ends), rows, strict=True)
+    spans = zip(series.spelled(classified.starts), series.spelled(classified.ends), rows, strict=True)
     windows = [{"start": start, "end": end, **row} for start, end, row in spans]
     return {**rows[-1], "windows": windows, "peak": named(classified.probabilities.max(axis=0))}
-
-
-def _stamps(series: Series, steps: Ints) -> Any:
-    return spell_stamps(series.timeline.stamps(steps)) if series.timeline else steps.tolist()

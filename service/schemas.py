@@ -1,11 +1,12 @@
 """The JSON contract. Arrays are declared here for OpenAPI, but read and written by NumPy, which is far faster."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
 from gapcast.bundle.card import ServedCard
 from gapcast.inference.query import Options
+from gapcast.series.kinds import Kind
 
 
 def _list_of(item: dict[str, Any]) -> dict[str, Any]:
@@ -17,18 +18,21 @@ def _cells(cell: dict[str, Any]) -> WithJsonSchema:
 
 
 Numbers = Annotated[list[Any], _cells({"type": ["number", "null"]})]
+Readings = Annotated[list[Any], _cells({"type": ["number", "boolean", "null"]})]
 Flags = Annotated[list[Any], _cells({"enum": [0, 1, False, True]})]
 Timestamps = Annotated[
     list[Any], WithJsonSchema({"anyOf": [_list_of({"type": "string"}), _list_of({"type": "integer"})]})
 ]
 Id = Annotated[Any, WithJsonSchema({"type": ["string", "integer", "null"]})]
 
+_MEAN = "With a state among the channels: the probability of its higher value, and null for the others."
+
 
 class SeriesIn(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     id: Id = Field(None, description="Echoed in the answer.")
-    values: Numbers = Field(description="Steps × channels, with null where missing. A flat list is one channel.")
+    values: Readings = Field(description="Steps × channels, with null where missing. A flat list is one channel.")
     mask: Flags | None = Field(None, description="The same shape, 1 where observed.")
     timestamps: Timestamps | None = Field(
         None, description="ISO 8601 or integers, in any order. By default, consecutive steps."
@@ -64,19 +68,33 @@ class SeriesOut(BaseModel):
     error: Error | None = Field(None, description="In place of results, for a series with no observed cell.")
 
 
+class DescribedSeries(SeriesOut):
+    kinds: dict[str, Kind] | None = Field(None, description="As given or inferred. Send them back to pin them.")
+    bounds: dict[str, list[float | None]] | None = Field(None, description="The same.")
+
+
+class Fault(BaseModel):
+    channel: str
+    start: str | int
+    end: str | int = Field(description="The fault's last step.")
+    kind: Literal["spike", "frozen", "zero", "shifted"]
+
+
 class Imputation(BaseModel):
     timestamps: Timestamps | None = Field(None, description="The grid's, where the request had any.")
-    values: Numbers | None = Field(None, description="Filled, with observed cells exactly as sent.")
+    values: Readings | None = Field(None, description="Filled, with observed cells exactly as sent.")
     mask: Flags | None = None
     uncertainty: Numbers | None = Field(
         None, description="About one standard deviation of the error; 0 where observed."
     )
-    lower: Numbers | None = None
-    upper: Numbers | None = None
+    lower: Readings | None = None
+    upper: Readings | None = None
     anomaly: Numbers | None = Field(None, description="The share of normal errors that are smaller than this cell's.")
+    faults: list[Fault] | None = None
+    mean: Numbers | None = Field(None, description=_MEAN)
 
 
-class ImputedSeries(Imputation, SeriesOut):
+class ImputedSeries(Imputation, DescribedSeries):
     pass
 
 
@@ -87,7 +105,7 @@ class Window(BaseModel):
     probabilities: dict[str, float]
 
 
-class ClassifiedSeries(SeriesOut):
+class ClassifiedSeries(DescribedSeries):
     label: str | None = None
     probabilities: dict[str, float] | None = None
     windows: list[Window] | None = Field(None, description="For a series longer than the model's window.")
@@ -95,12 +113,13 @@ class ClassifiedSeries(SeriesOut):
     imputation: Imputation | None = None
 
 
-class ForecastSeries(SeriesOut):
+class ForecastSeries(DescribedSeries):
     timestamps: Timestamps | None = None
-    values: Numbers | None = Field(None, description="Horizon × channels, for a reading that does arrive.")
-    lower: Numbers | None = None
-    upper: Numbers | None = None
+    values: Readings | None = Field(None, description="Horizon × channels, for a reading that does arrive.")
+    lower: Readings | None = None
+    upper: Readings | None = None
     existence: Numbers | None = Field(None, description="The probability that a reading will arrive.")
+    mean: Numbers | None = Field(None, description=_MEAN)
     imputation: Imputation | None = None
 
 

@@ -34,12 +34,12 @@ def read_table_body(
     card: Card,
     task: Task,
     options: TableOptions,
-    now: str | None,
+    asked: Addressed,
     most_cells: int,
 ) -> Table:
     # Ids, stamps and text are cells of the file but not of the grid, hence the room.
     sheet = read_sheet(body, Format(media_type), 5 * most_cells)
-    return read_for(card, task, sheet, options, now=now, most_cells=most_cells)
+    return read_for(card, task, sheet, options, now=asked.now, most_cells=most_cells, kinds=asked.kinds)
 
 
 def table_response(table: Table | None, card: Card, query: Query, answer: Answer, media_type: str) -> Response:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gapcast.bundle.storage import Bundle, bundles_in, shipped_folder
-from gapcast.intervals import LEVELS, Misses, fit_bands, probe_factors, reach
+from gapcast.intervals import LEVELS, Misses, fit_bands, reach
 from tests.released.test_released import BUNDLES
 
 NINETY, FIRST = LEVELS.index(0.9), np.zeros(1, int)
@@ -48,7 +48,7 @@ def test_shipped_and_released_bundles_have_sane_factors(folder):
         assert by_length.max() < 4 * by_length.min()
 
 
-def test_a_probe_is_trusted_as_far_as_it_has_cells():
-    probed = np.full((1, 2000, 3), np.nan)
-    probed[0, :, 0], probed[0, :10, 1] = 2, 2
-    assert probe_factors(probed, 0.9)[0, 0] == pytest.approx([1.96, 1.1, 1], abs=0.02)
+def test_a_channel_that_is_hit_exactly_does_not_shrink_the_others_bands():
+    sizes = np.concatenate([np.abs(np.random.default_rng(0).normal(size=4000)), np.zeros(4000)])
+    misses = Misses(sizes, np.repeat([0, 1], 4000), np.zeros(8000, int))
+    assert fit_bands(misses, misses, 2).factors(0.7, np.array([0]))[0, 0] == pytest.approx(1.036, abs=0.05)

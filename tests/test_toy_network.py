@@ -42,7 +42,7 @@ def window_mean():
 @pytest.fixture(scope="module")
 def toy(tmp_path_factory):
     graphs = {"impute": Graph(inputs=("mask", "values"), outputs=("value", "scale"))}
-    signature = Signature(graphs=graphs, channels="apart", scale="series", floor=None)
+    signature = Signature(graphs=graphs, channels="apart", scale="series", bounds=None)
     manifest = Manifest(task="impute", architecture="window mean", signature=signature, window=16, channels=[])
     folder = tmp_path_factory.mktemp("bundles") / "toy"
     Bundle("toy", manifest, {"impute.onnx": window_mean()}).write(folder)

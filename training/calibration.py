@@ -12,16 +12,24 @@ from gapcast.evaluation.backtest import Backtest, Estimates, Forecasts, Imputed,
 from gapcast.evaluation.hiding import hide_mixed, spare_one
 from gapcast.evaluation.metrics import interval_score
 from gapcast.evaluation.scores import units
+from gapcast.guides.blocks import takes_guides
 from gapcast.inference.query import Options, Query
 from gapcast.intervals import LEVELS, Bands, Misses, conformal_factors, fit_bands
 from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.series import Series
+from gapcast.training.gap_batches import Question
+from gapcast.training.questions import ask_about
 from gapcast.training.split import Part, Split
 
 _CELLS = 700_000  # on the grid, in each trial
+_REPEATS = 60  # of a small part's cells, their context included
+_FEWEST_QUESTIONS = 8
 _PASSES = (0, 3, 10)  # one from each of the manifest's pass classes
 _ENOUGH_FOR_A_TAIL = 300
 _MAP_WEIGHTS = (0.0, 0.25, 0.5, 1.0)
+
+Questions = tuple[list[Series], list[Bools]]
+"""Series, and the cells to hide in each."""
 
 
 def calibrate(backtest: Backtest, parts: Split, rng: np.random.Generator) -> Calibration:
@@ -29,13 +37,7 @@ def calibrate(backtest: Backtest, parts: Split, rng: np.random.Generator) -> Cal
     manifest, held_out = backtest.manifest, parts.calibration
     fitted: dict[str, Any] = {}
     if "impute" in manifest.tasks:
-        pieces = [_pieces(part, manifest, rng) for part in (held_out, parts.train)]
-        questions = [(each, [_hide(piece, rng) for piece in each]) for each in pieces]
-        fitted["impute"] = []
-        for passes in _PASSES:
-            cells, earlier = (backtest.impute(*question, Options(passes=passes)) for question in questions)
-            fitted["impute"].append(_impute_bands(cells, earlier, manifest))
-        fitted["surprises"] = _surprises(backtest, pieces[0][::2] + pieces[1][::2])
+        fitted |= _imputation(backtest, parts, rng)
     if manifest.classes:
         cases = backtest.classify(_variants(held_out.series, rng), Options())
         count = max(len(held_out.series), sum(map(len, held_out.series)) / manifest.window)
@@ -51,6 +53,27 @@ def calibrate(backtest: Backtest, parts: Split, rng: np.random.Generator) -> Cal
             "existence": _existence(past, manifest.horizon),
         }
     return Calibration(**fitted)
+
+
+def _imputation(backtest: Backtest, parts: Split, rng: np.random.Generator) -> dict[str, Any]:
+    manifest = backtest.manifest
+    inputs = manifest.signature.graphs["impute"].inputs
+    ask = _whole_stretches if takes_guides(inputs) else _windows
+    # A tenth of a series holds few long gaps, and validation has chosen no more than the step to stop at.
+    later = parts.calibration.joined(parts.validation) if takes_guides(inputs) else parts.calibration
+    questions = [ask(part, manifest, rng) for part in (later, parts.train)]
+
+    def answers(passes: int) -> tuple[Imputed, Imputed]:
+        held_out, earlier = (backtest.impute(*question, Options(passes=passes)) for question in questions)
+        return held_out, earlier
+
+    if "guides" in inputs:  # the passes do not move the guides, so their spread says little of the error
+        bands = [_bands(*answers(0), manifest).no_narrower_for_long_gaps()] * len(_PASSES)
+    else:
+        bands = [_impute_bands(*answers(passes), manifest) for passes in _PASSES]
+    normal = [each for series, _ in questions for each in series[::4]]
+    checks = _pass_surprises(backtest, normal[::2]) if takes_guides(inputs) else []
+    return {"impute": bands, "surprises": _surprises(backtest, normal), "pass_surprises": checks}
 
 
 def _bands(held_out: Estimates, earlier: Estimates, manifest: Manifest) -> Bands:
@@ -97,10 +120,20 @@ def _existence(cells: Forecasts, horizon: int) -> Logistic:
     return Logistic(slope=fitted.slope, offsets=[fitted.offsets[1] - fitted.offsets[0]])
 
 
-def _pieces(part: Part, manifest: Manifest, rng: np.random.Generator) -> list[Series]:
-    """Windows of the part, repeated or sampled to a fixed amount of work."""
-    # A model that is fitted on the whole of a series is asked about longer pieces.
-    window = manifest.window * (8 if manifest.signature.scale == "series" else 1)
+def _whole_stretches(part: Part, manifest: Manifest, rng: np.random.Generator) -> Questions:
+    """Guides are fitted on a whole series, and are weaker on a window than they will be when served."""
+    budget = min(_CELLS // 2, _REPEATS * sum(each.values.size for each in part.series))
+    asked: list[Question] = []
+    cells = 0
+    while len(asked) < _FEWEST_QUESTIONS or (cells < budget and len(asked) < 1000):
+        asked.append(ask_about(part, rng))
+        cells += asked[-1].hidden.size
+    return [each.series for each in asked], [each.hidden for each in asked]
+
+
+def _windows(part: Part, manifest: Manifest, rng: np.random.Generator) -> Questions:
+    """Of the part, repeated or sampled to a fixed amount of work."""
+    window = manifest.window
     every = [
         piece
         for series, first in zip(part.series, part.firsts, strict=True)
@@ -108,11 +141,12 @@ def _pieces(part: Part, manifest: Manifest, rng: np.random.Generator) -> list[Se
         if (piece := series.cut(start, start + window)).mask.any() and (start == first or len(series) > window)
     ]
     wanted = max(_CELLS // (window * len(manifest.channels)) // (1 if manifest.task == "impute" else 4), 16)
-    return [every[pick] for pick in np.resize(rng.permutation(len(every)), min(wanted, 30 * len(every), 3000))]
+    pieces = [every[pick] for pick in np.resize(rng.permutation(len(every)), min(wanted, 30 * len(every), 3000))]
+    return pieces, [_hide(piece.mask, rng) for piece in pieces]
 
 
-def _hide(series: Series, rng: np.random.Generator) -> Bools:
-    return spare_one(hide_mixed(series.mask[None], rng)[0], series.mask)
+def _hide(mask: Bools, rng: np.random.Generator) -> Bools:
+    return spare_one(hide_mixed(mask[None], rng)[0], mask)
 
 
 def _variants(series: list[Series], rng: np.random.Generator) -> list[Series]:
@@ -123,14 +157,16 @@ def _variants(series: list[Series], rng: np.random.Generator) -> list[Series]:
         cut = each.cut(0, int(np.ceil(len(each) * rng.uniform(0.4, 1))))
         if (each.labels[:-1] < 0).all():
             cut = replace(cut, labels=each.labels[-len(cut) :])
-        variants += [cut, each.hide(_hide(each, rng))]
+        variants += [cut, each.hide(_hide(each.mask, rng))]
     return variants
 
 
 def _surprises(backtest: Backtest, pieces: list[Series]) -> list[list[float]]:
     """A channel with too few readings for a tail of its own borrows that of all."""
-    answer = backtest.predictor.answer(Query("impute", pieces[: len(pieces) // 2 + 1], options=Options(anomalies=True)))
-    every = np.concatenate([each.filled.anomaly for each in answer if each.filled])
+    answer = backtest.predictor.answer(Query("impute", pieces, options=Options(anomalies=True)))
+    scored = [(each.filled.anomaly, each.filled.fault) for each in answer if each.filled]
+    anomaly, fault = (np.concatenate(each) for each in zip(*scored, strict=True))
+    every = np.where(fault, np.nan, anomaly)
     own = [column[~np.isnan(column)] for column in every.T]
     quantiles = np.array(
         [np.quantile(each if len(each) >= _ENOUGH_FOR_A_TAIL else np.concatenate(own), SHARES) for each in own]
@@ -138,6 +174,16 @@ def _surprises(backtest: Backtest, pieces: list[Series]) -> list[list[float]]:
     # Strictly rising, so that on a constant channel rounding is no anomaly.
     rising: list[list[float]] = (quantiles + 0.1 * np.array(SHARES)).round(4).tolist()
     return rising
+
+
+def _pass_surprises(backtest: Backtest, series: list[Series]) -> list[float]:
+    predictor, channels = backtest.predictor, len(backtest.manifest.channels)
+    job, found = predictor.start(Query("impute", series)), []
+    for piece in job.pieces():
+        chunks = (chunk for batch in job.prepare(piece) for chunk in batch.chunks(predictor.call_work))
+        found += [predictor.run(chunk)["surprise"].reshape(-1, predictor.manifest.graph_channels) for chunk in chunks]
+    usual = [float(np.quantile(each[each > 0], 0.9)) if each.any() else 1.0 for each in np.concatenate(found).T]
+    return usual * (channels // len(usual))
 
 
 def _logistic(logits: Floats, truth: Ints, cases: float) -> Logistic:

@@ -1,71 +1,37 @@
 """Batches of generated series, cut and scaled as the predictor does for a general model."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from gapcast.bundle.manifest import Manifest
-from gapcast.evaluation.hiding import hide_evenly, hide_mixed
-from gapcast.guides.context import Context
+from gapcast.evaluation.hiding import hide_evenly, hide_mixed, hide_outages
 from gapcast.inference.encoding import Windows
-from gapcast.series.arrays import Bools, Floats
 from gapcast.series.scaling import Scaler
+from gapcast.series.series import Series
 from gapcast.series.statistics import observed_mean
 from gapcast.series.timeline import CALENDAR_FEATURES
+from gapcast.training.gap_batches import Question
 from gapcast.training.generator import Generator
 from gapcast.training.sample import Sample
 
-_POOL = 6000  # windows; a generated series gives many, and a batch should mix series
 
-
-class _Window(NamedTuple):
-    truth: Floats
-    lost: Bools
-    context: Floats
-    length: int
-
-
-class GeneratedGaps:
-    """Windows of one channel, whose context was fitted on what is visible of their series, as a request's is."""
-
-    def __init__(self, manifest: Manifest) -> None:
-        self._manifest, self._window = manifest, manifest.window
-        self._pool: list[_Window] = []
-
-    def held_out(self, batch: int, count: int, rng: np.random.Generator) -> list[Sample]:
-        return [self.draw(batch, rng) for _ in range(count)]
-
-    def draw(self, count: int, rng: np.random.Generator) -> Sample:
-        while len(self._pool) < _POOL:
-            self._add_series(rng)
-        windows = [self._pool.pop(rng.integers(len(self._pool))) for _ in range(count)]
-        truth, lost, context, lengths = map(np.array, zip(*windows, strict=True))
-        return Sample.of(self._manifest, Windows(truth, lengths, context), lost)
-
-    def _add_series(self, rng: np.random.Generator) -> None:
-        window, periods = self._window, Generator.draw_periods(rng)
-        steps = int(np.exp(rng.uniform(np.log(3), np.log(100)) if rng.random() < 0.65 else rng.uniform(np.log(150), 8)))
-        channels = int(rng.choice([1, 2, 4, 7, 12, 24] if steps < 500 else [1, 1, 2, 4, 7, 11]))
-        generator = Generator(rng, channels, steps + 100, periods)
-        truth = generator.related()
-        lost = generator.gaps(truth, 0.7)[:, 100:].T
-        truth = truth[:, 100:].T.astype(float)
-        lost = np.where(rng.random(channels) < rng.choice([0, 0.8], p=[0.7, 0.3]), lost[:, :1], lost)
-        rate, run = rng.uniform(0.03, 0.35), rng.choice([1, 1, 3, 6, 12, 24])
-        lost |= hide_evenly(np.ones_like(lost), rate, run, rng)
+def generated_question(rng: np.random.Generator) -> Question:
+    """Short series are cheap and give few windows, so most are short."""
+    periods, is_short = Generator.draw_periods(rng), rng.random() < 0.7
+    steps = int(np.exp(rng.uniform(*np.log([3, 130] if is_short else [130, 6000]))))
+    channels = int(rng.choice([1, 2, 4, 7, 12, 24] if steps < 500 else [1, 1, 1, 2, 2, 4, 7, 11]))
+    generator = Generator(rng, channels, steps + 100, periods)
+    truth = generator.related()
+    lost = generator.gaps(truth, rng.choice([0.1, 0.7]))[:, 100:].T
+    truth = truth[:, 100:].T.astype(float)
+    lost = np.where(rng.random(channels) < rng.choice([0, 0.8], p=[0.7, 0.3]), lost[:, :1], lost)
+    if rng.random() < (0.12 if is_short else 0.5):
+        lost |= hide_outages(np.ones_like(lost), rng)
+    else:
+        lost |= hide_evenly(np.ones_like(lost), rng.uniform(0.03, 0.35), rng.choice([1, 1, 3, 6, 12, 24]), rng)
         lost |= hide_mixed(~lost[None], rng)[0] & (rng.random() < 0.15)
-        shown = np.where(lost, np.nan, truth)[None]
-        scaler, size = Scaler.fit(shown), min(steps, window)
-        (scaled,) = scaler.scale(truth[None])
-        (context,) = Context(shown, scaler, np.tile(periods, (1, channels, 1))).cut(np.zeros(1, int), steps)
-        for place in rng.permutation(channels * (steps // size))[: 10 if size < window else 56]:
-            start, channel = place // channels * size, place % channels
-            cells = np.s_[start : start + size, channel, None]
-            if lost[cells].any() and not lost[cells].all():
-                padding = ((0, window - size), (0, 0))
-                values = np.pad(scaled[cells], padding, constant_values=np.nan)
-                guides = np.pad(context[cells], (*padding, (0, 0)))
-                self._pool.append(_Window(values, np.pad(lost[cells], padding), guides, size))
+    # With stamps the periods are known, and without them they are found.
+    told = np.tile(periods, (1, channels, 1)) if rng.random() < 0.6 and 1.2 * periods[0] <= steps else None
+    return Question(Series(truth), lost, 20 if is_short else 56, periods=told)
 
 
 class GeneratedFutures:
@@ -102,7 +68,9 @@ class GeneratedFutures:
         told = periods if length >= 2.4 * periods[0] or rng.random() < 0.5 else (1, 7)
         count = cells.shape[1]
         calendar = np.zeros((count, horizon, CALENDAR_FEATURES), np.float32)
-        windows = Windows(history.T[..., None], present.sum(axis=0), None, calendar, np.tile(told, (count, 1, 1)))
+        windows = Windows(
+            history.T[..., None], present.sum(axis=0), calendar=calendar, periods=np.tile(told, (count, 1, 1))
+        )
         return Sample.of(self._manifest, windows)._replace(
             future=future.T[..., None].copy(),
             due=np.ones((count, horizon, 1), bool),

@@ -52,7 +52,12 @@ class Generator:
             noise * self._log_uniform(0.01, 0.3),
             own * self._log_uniform(0.05, 2),
         )
-        return self._observe(_standard(shared + apart))
+        signal = _standard(shared + apart)
+        return self._hold(
+            np.where(
+                self._sometimes(0.3 * (lines < 3 or rng.random() < 0.3)), self._process(own), self._observe(signal)
+            )
+        )
 
     def gaps(self, values: Floats, kinds: float = 1.0) -> Bools:
         """True where a reading is lost. `kinds` scales how many of the causes strike a line."""
@@ -128,6 +133,40 @@ class Generator:
         change = self._noise(day * self._log_uniform(0.5, 30), 1.5) * self._log_uniform(0.02, 0.7)
         found: Floats = season + swell * (season + (height - usual) * self._sometimes(0.5)) + change * drifting
         return found.astype(np.float32)
+
+    def _process(self, signal: Floats) -> Floats:
+        """What is no sum of noises: the sun behind clouds, a load with a base, showers that wash out, a heater."""
+        rng, (day, _), shape = self._rng, self._periods, signal.shape
+        weather = self._noise(day * self._log_uniform(0.05, 3), self._uniform(0.8, 1.6))
+        noon = np.cos(2 * np.pi * (self._clock / max(day, 4) + self._uniform(0, 1)))
+        sun = np.maximum(noon + self._uniform(-0.5, 0.4), 0) ** self._uniform(1, 2)
+        sun *= 1 / (1 + np.exp(-self._log_uniform(0.2, 3) * (weather + self._uniform(0, 2))))
+
+        season = self._season()
+        height = season - season.min(axis=1, keepdims=True) + self._log_uniform(0.02, 2)
+        load = height * np.exp(
+            self._log_uniform(0.02, 0.4) * weather
+            + self._log_uniform(0.01, 0.2) * self._noise(self._log_uniform(0.3, 10), 1)
+        )
+
+        showers = (rng.random(shape) * day * self._log_uniform(1, 10) < 1) * rng.exponential(size=shape)
+        lags = np.arange(shape[1]) / (day * self._log_uniform(0.03, 1))
+        waves = np.fft.rfft([showers, lags ** self._uniform(0, 1) * np.exp(-lags)], 2 * shape[1])
+        wash = np.fft.irfft(waves[0] * waves[1])[:, : shape[1]].clip(0)
+        washed = np.where(self._sometimes(0.5), load / (1 + self._log_uniform(0.5, 8) * wash), wash + 0.1 * load)
+
+        is_on = weather + season * self._log_uniform(0.1, 5) > self._uniform(-1, 1)
+        heater = is_on * (3 + self._log_uniform(0.01, 1) * signal) + self._sometimes(0.5) * 0.05 * signal
+        return np.choose(rng.choice(4, (shape[0], 1), p=[0.15, 0.4, 0.3, 0.15]), [sun, load, washed, heater])
+
+    def _hold(self, values: Floats) -> Floats:
+        """Some loggers ask faster than their sensors answer, and write the last reading again."""
+        rng = self._rng
+        if rng.random() > (0.4 if self._is_calm else 0.06):
+            return values
+        draws = rng.random(values.shape)[rng.integers(min(3, self._lines), size=self._lines)]
+        is_fresh = draws > self._log_uniform(0.03, 0.5)
+        return np.take_along_axis(values, np.maximum.accumulate(is_fresh * np.arange(values.shape[1]), axis=1), 1)
 
     def _observe(self, signal: Floats) -> Floats:
         """Through an instrument: skewed, clipped, counted, noisy, spiked or rounded."""

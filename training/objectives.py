@@ -10,9 +10,12 @@ from torch.nn import functional as F
 
 from gapcast.bundle.manifest import Manifest
 from gapcast.engines.engine import Arrays
+from gapcast.guides.guesses import GUESSES
+from gapcast.guides.outages import IS_GUIDED
 from gapcast.inference.encoding import graph_inputs
 from gapcast.models import uasa
 from gapcast.models.layers import Prediction, weighted_mean
+from gapcast.models.weigher import GuidedImputer, Weighed
 from gapcast.series.arrays import Floats
 from gapcast.series.scaling import CLIP
 from gapcast.training.sample import Sample
@@ -41,7 +44,7 @@ class Objective:
             {name: array for name, array in sample._asdict().items() if isinstance(array, np.ndarray)}
         )
         batch |= inputs
-        if not isinstance(network, uasa.Imputer | uasa.Classifier | uasa.Forecaster):
+        if not isinstance(network, uasa.Imputer | GuidedImputer | uasa.Classifier | uasa.Forecaster):
             return self._forecast(network(**inputs), batch)
 
         imputer = network if isinstance(network, uasa.Imputer) else network.imputer
@@ -51,6 +54,10 @@ class Objective:
         upstream = self._impute(imputation, batch, unit, passes)
         if isinstance(network, uasa.Imputer):
             return upstream
+        if isinstance(network, GuidedImputer):
+            weighed = network.weigher(*window, imputation.value.detach(), imputation.scale.detach(), batch["guides"])
+            main = self._weigh(weighed, batch, unit)
+            return Loss(main.total + upstream.total, main.task)
         if isinstance(network, uasa.Classifier):
             main = self._classify(network.votes(*window, imputation), batch["label"].long(), network.training)
         else:
@@ -64,6 +71,8 @@ class Objective:
         """In units of the data's roughness, so that a smooth signal weighs as much as a noisy one."""
         error = (imputation.value - batch["truth"].clamp(-CLIP, CLIP)) / unit
         scored, shown = batch["observed"] & ~batch["mask"], batch["mask"]
+        if "context" in batch:  # a general network that sees no reading has nothing to go on
+            scored = scored & shown.any(1, keepdim=True)
         # Windows weigh the same, so that the few that hide nearly all do not drown the rest.
         weights = scored / (scored.sum((1, 2), keepdim=True) + 4.0)
         masked = _mean(self._distance(error), weights)  # Eq. 15
@@ -75,6 +84,22 @@ class Objective:
         total = self.settings.imputation * (masked + 0.3 * self.settings.spread * spread)
         total = total + self.settings.reconstruction * reconstruction
         return Loss(total, masked)
+
+    def _weigh(self, weighed: Weighed, batch: dict[str, Tensor], unit: Tensor) -> Loss:
+        """The log of each window's error, so that a long gap or a very regular series counts as much as any other."""
+        scored = (batch["observed"] & ~batch["mask"]).flatten(1).float()
+        error = batch["truth"].clamp(-CLIP, CLIP) - weighed.value
+        bounds = _pinball(error.detach() + weighed.below, _TAIL) + _pinball(error.detach() - weighed.above, 1 - _TAIL)
+        # The best guide's error, or else the window's own moves, keep a lucky few cells from counting for much.
+        best = batch["guides"][..., len(GUESSES) : IS_GUIDED].amin(-1)
+        usual = torch.where(batch["guides"][..., IS_GUIDED] > 0, best + 0.02 * unit, unit / 2)
+        size, spread, floor = (weighted_mean(each.flatten(1), scored) for each in (error.abs(), bounds, usual))
+        weights = scored.sum(1, keepdim=True) / (scored.sum(1, keepdim=True) + 4)
+        task = _mean((size / (floor + 1e-6)).log1p(), weights)
+        # Weighed by anything that the outcome decides, the bounds would learn to leave the worst cases out.
+        in_own_width = weighted_mean((bounds / (weighed.below + weighed.above).detach()).flatten(1), scored)
+        total = task + self.settings.spread * _mean(in_own_width, weights)
+        return Loss(total, task + 0.5 * _mean((spread / (floor + 1e-6)).log1p(), weights))
 
     def _classify(self, votes: Tensor, labels: Tensor, is_training: bool) -> Loss:
         if is_training:  # rare classes are drawn more often, which must not make them more probable

@@ -1,13 +1,14 @@
-"""Trains a general model on generated series: `python -m gapcast.training.pretraining TASK OUT STEPS`."""
+"""Trains a general model on generated series: `python -m gapcast.training.pretraining TASK OUT STEPS CHECKPOINT`."""
 
 import math
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
 from gapcast.bundle.manifest import Manifest
 from gapcast.bundle.signature import Task
@@ -18,17 +19,24 @@ from gapcast.models.timeflies import TimefliesConfig
 from gapcast.models.torch_engine import torch_device
 from gapcast.models.uasa import UasaConfig
 from gapcast.series.series import Series
+from gapcast.training.checkpoints import Checkpoint
 from gapcast.training.fit import Course, fit
-from gapcast.training.generated_batches import GeneratedFutures, GeneratedGaps
+from gapcast.training.gap_batches import GapBatches
+from gapcast.training.generated_batches import GeneratedFutures, generated_question
 from gapcast.training.generator import Generator
 from gapcast.training.objectives import Objective
 from gapcast.training.pipeline import finish_bundle
 from gapcast.training.settings import FitSettings, LossSettings
 from gapcast.training.split import Part, Split
 
-_IMPUTER = UasaConfig(1, 96, width=24, mixing=64, layers=3, span=8, general=True)
+_IMPUTER = UasaConfig(1, 96, width=24, mixing=64, layers=3, span=8, general=True, guided=True)
 _FORECASTER = TimefliesConfig(1, 384, 336, (1, 1), patch=32, width=16, prior_width=96, dropout=0.1, general=True)
 _HISTORY = 2048
+_POOL, _USES = 30_000, 4
+_VALIDATION_BATCHES = 100
+_REAL_OVER_GENERATED = (1.04, 1.04, 1.02, 1.02, 1.04, 1.08, 1.08, 1.14, 1.14)
+_OPEN_ENDS = 1.3
+"""How much wider bands have to be on real series: by gap length, and at a short series' ends. See docs/models.md."""
 
 
 def general_manifest(task: Task) -> Manifest:
@@ -40,35 +48,44 @@ def general_manifest(task: Task) -> Manifest:
     return Manifest(task=task, signature=signature, config=asdict(config), channels=[], credit=credit, **shape)
 
 
-def pretrain(task: Task, steps: int) -> Bundle:
+def pretrain(task: Task, steps: int, checkpoint: Path) -> Bundle:
+    """Goes on from the `checkpoint`, if it exists."""
     rng, manifest, device = np.random.default_rng(0), general_manifest(task), torch_device("auto")
     torch.manual_seed(0)
     network = new_network(manifest).to(device)
-    source = GeneratedGaps(manifest) if task == "impute" else GeneratedFutures(manifest)
+    source = GapBatches(manifest, generated_question, _POOL, _USES) if task == "impute" else GeneratedFutures(manifest)
     objective = Objective(manifest, LossSettings(reconstruction=0.002), device, np.ones(0))
+    settings = FitSettings(weight_decay=0.01, steps=steps)
+    course = Course(objective, source, source, 64, settings, rng, Checkpoint(checkpoint), _VALIDATION_BATCHES)
     with progress_bar("fitting") as show:
-        fit(
-            network,
-            Course(objective, source, source, 64, FitSettings(weight_decay=0.01, steps=steps), rng),
-            math.inf,
-            show,
-        )
-    return finish_bundle(network, manifest, Split(*(_part(task, rng) for _ in Split._fields)), rng)
+        if not fit(network, course, math.inf, show):
+            raise KeyboardInterrupt
+    return calibrated(network, manifest, rng)
+
+
+def calibrated(network: nn.Module, manifest: Manifest, rng: np.random.Generator) -> Bundle:
+    bundle = finish_bundle(network, manifest, Split(*(_part(manifest.task, rng) for _ in Split._fields)), rng)
+    calibration = bundle.manifest.calibration
+    calibration = calibration.model_copy(
+        update={"impute": [each.widened(_REAL_OVER_GENERATED, _OPEN_ENDS) for each in calibration.impute]}
+    )
+    return replace(bundle, manifest=bundle.manifest.model_copy(update={"calibration": calibration}))
 
 
 def _part(task: Task, rng: np.random.Generator) -> Part:
     """Series to calibrate and to score on."""
     series = []
     for _ in range(500):
-        steps = int(np.exp(rng.uniform(4, 7.3)))
+        steps = int(np.exp(rng.uniform(4, 7.3) if task == "forecast" else rng.uniform(2.3, 8)))
         generator = Generator(rng, 1, steps, Generator.draw_periods(rng))
-        line = generator.separate()
+        line = generator.separate() if task == "forecast" else generator.related()
         values = np.where(generator.gaps(line, 0.5), np.nan, line).T.astype(float)
-        if np.isfinite(values[: steps // 2]).any() and np.nanstd(values) > 0:
+        varies = task == "forecast" or np.mean(np.diff(line) != 0) > 0.7  # any band holds a reading that repeats
+        if varies and np.isfinite(values[: steps // 2]).any() and np.nanstd(values) > 0:
             series.append(Series(values / np.nanstd(values)))
     return Part(series, [len(each) // 2 if task == "forecast" else 0 for each in series])
 
 
 if __name__ == "__main__":
-    name, folder, budget = sys.argv[1:]
-    pretrain("impute" if name == "impute" else "forecast", int(budget)).write(Path(folder))
+    name, folder, budget, saved = sys.argv[1:]
+    pretrain("impute" if name == "impute" else "forecast", int(budget), Path(saved)).write(Path(folder))

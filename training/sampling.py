@@ -7,7 +7,6 @@ import numpy as np
 from gapcast.bundle.manifest import Manifest
 from gapcast.errors import InputError
 from gapcast.evaluation.hiding import hide_mixed
-from gapcast.guides.context import Context
 from gapcast.inference.encoding import Windows
 from gapcast.inference.panel import choose_scaler
 from gapcast.series.arrays import Bools, Floats, Ints
@@ -21,12 +20,11 @@ class Sampler:
     """Holds all series end to end, so that a batch is one gather."""
 
     def __init__(self, part: Part, manifest: Manifest, labels_vary: bool, *, augment: bool) -> None:
-        scaled, contexts, periods = _fit_series(part, manifest)
+        scaled, periods = _fit_series(part, manifest)
         rows_each = len(scaled) // len(part.series)
         part = Part(
             [each for each in part.series for _ in range(rows_each)], np.repeat(part.firsts, rows_each).tolist()
         )
-        self._context = np.concatenate(contexts) if contexts else None
         self._periods = Counter(periods).most_common(1)[0][0]  # the windows of a batch share them
         self._manifest, self._augment, self._labels_vary, self._part = manifest, augment, labels_vary, part
         self._values = np.concatenate(scaled)
@@ -83,12 +81,7 @@ class Sampler:
         starts = np.clip(anchors - rng.integers(lengths), first, stop - lengths)
         values = self._gather(starts, lengths)
         hidden = hide_mixed(~np.isnan(values), rng)
-        if self._context is None:
-            return Sample.of(self._manifest, Windows(self._drift(values, rng), lengths), hidden)
-        context = self._context.take(starts[:, None] + np.arange(values.shape[1]), axis=0, mode="clip")
-        context[np.arange(values.shape[1]) >= lengths[:, None]] = 0
-        is_blind = (np.isnan(values) | hidden).all(axis=1, keepdims=True)
-        return Sample.of(self._manifest, Windows(np.where(is_blind, np.nan, values), lengths, context), hidden)
+        return Sample.of(self._manifest, Windows(self._drift(values, rng), lengths), hidden)
 
     def _drift(self, values: Floats, rng: np.random.Generator) -> Floats:
         """Moves and tilts some channels, so that at a level it has never seen the network trusts what is near."""
@@ -146,11 +139,10 @@ class Sampler:
         return rng.random((count, 1, 1)) < chance * self._augment
 
 
-def _fit_series(part: Part, manifest: Manifest) -> tuple[list[Floats], list[Floats], list[tuple[int, ...]]]:
-    """Scaled values, context and periods, as serving fits them, for each series or else each of its channels."""
+def _fit_series(part: Part, manifest: Manifest) -> tuple[list[Floats], list[tuple[int, ...]]]:
+    """Scaled values and periods, as serving fits them, for each series or else each of its channels."""
     signature, trained = manifest.signature, manifest.scaler
     scaled: list[Floats] = []
-    contexts: list[Floats] = []
     periods: list[tuple[int, ...]] = []
     for series in part.series:
         values, rows = series.values[None], series.values.shape[1] // manifest.graph_channels
@@ -158,6 +150,4 @@ def _fit_series(part: Part, manifest: Manifest) -> tuple[list[Floats], list[Floa
         own = manifest.periods_of(manifest.task, [series], values, scaler)
         scaled += np.split(scaler.scale(values)[0], rows, axis=1)
         periods += map(tuple, own[0, :rows].tolist())
-        if "context" in signature.graphs[manifest.task].inputs:
-            contexts += np.split(Context(values, scaler, own).cut(np.zeros(1, int), len(series))[0], rows, axis=1)
-    return scaled, contexts, periods
+    return scaled, periods

@@ -10,12 +10,14 @@ from torch import nn
 
 from gapcast.bundle.manifest import Manifest, describe_channels
 from gapcast.bundle.signature import Task
+from gapcast.bundle.storage import general_bundle
 from gapcast.errors import InputError, explain, listing, quote
 from gapcast.models import uasa
 from gapcast.models.features import CellFeatures
-from gapcast.models.networks import new_network, signature_of
+from gapcast.models.networks import load_network, new_network, signature_of
 from gapcast.models.summary import SummaryHeads, summarise
 from gapcast.models.timeflies import TimefliesConfig
+from gapcast.models.weigher import Weigher
 from gapcast.series.arrays import Floats
 from gapcast.series.dataset import Dataset
 from gapcast.series.scaling import CLIP, Scaler
@@ -25,6 +27,7 @@ from gapcast.training.sample import Sample
 from gapcast.training.settings import TrainingSettings
 
 _LONGEST_WINDOW = 4096
+_GUIDED_STEPS = 200  # in shorter series, guides find little that training has not
 _WINDOW_CELLS = 2400
 _SET_BY_THE_DATA = {"channels", "window", "horizon", "classes", "general"}
 
@@ -47,15 +50,19 @@ def draft_manifest(
     values = np.concatenate([each.values for each in train])
     periods = find_periods(train, dataset.grid)
     window = settings.window or _default_window(dataset, train, task, periods, horizon)
+    seasons = (*periods, 7 * periods[0]) if len(periods) == 1 else periods  # guides see far beyond the window
     # A season tells a forecast something from its first repeat on, and an imputation from within the window.
     periods = tuple(period for period in periods if period + (task != "forecast") <= window)
     architecture = settings.model or ("timeflies" if task == "forecast" else "uasa")
     shape = {"channels": len(dataset.channels), "window": window, "horizon": horizon, "periods": periods}
     if architecture == "uasa":
         sizes = _uasa_sizes(task, len(dataset.channels), window, int(np.isfinite(values).sum()))
+        sizes["guided"] = task == "impute" and bool(np.median([len(each) for each in train]) >= _GUIDED_STEPS)
         config = _configure(uasa.UasaConfig, {**shape, **sizes, "classes": len(dataset.classes)}, settings)
     else:
         config = _configure(TimefliesConfig, {**shape, "patch": max(window // 28, min(window // 4, 8), 1)}, settings)
+    if (is_guided := getattr(config, "guided", False)) and task != "impute":
+        raise InputError(f"config: model.guided is for imputers, and the task is {task}")
     return Manifest(
         task=task,
         signature=signature_of(task, config),
@@ -64,7 +71,7 @@ def draft_manifest(
         window=window,
         span=getattr(config, "span", 1),
         horizon=horizon or None,
-        periods=config.periods,
+        periods=seasons if is_guided else config.periods,
         channels=describe_channels(dataset.channels, values),
         classes=dataset.classes,
         grid=dataset.grid,
@@ -82,6 +89,8 @@ def build_network(manifest: Manifest, train: list[Series], sample: Sample) -> nn
             module.bins.fit(values.where(mask, torch.nan).flatten(0, 1))
         elif isinstance(module, SummaryHeads):
             module.bins.fit(summarise(values, mask))
+        elif isinstance(module, Weigher):
+            module.load_state_dict(load_network(general_bundle("impute")).get_submodule("weigher").state_dict())
     return network
 
 

@@ -1,6 +1,6 @@
 """Training, validation and calibration parts that share no scored cell."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,11 @@ class Part:
     series: list[Series]
     firsts: list[int]
     """Each series' first step that belongs to this part. Only a forecast has earlier ones, as its history."""
+    histories: list[Series] = field(default_factory=list)
+    """Where series were cut in time, each with all that came before it."""
+
+    def joined(self, other: "Part") -> "Part":
+        return Part(self.series + other.series, self.firsts + other.firsts, self.histories + other.histories)
 
 
 class Split(NamedTuple):
@@ -86,6 +91,7 @@ def _by_time(series: list[Series], horizon: int) -> Split:
             if each.mask[first:stop].any():
                 part.series.append(each.cut(0 if horizon else first, stop))
                 part.firsts.append(first if horizon else 0)
+                part.histories.append(each.cut(0, stop))
         parts.append(part)
     return Split(*parts)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from gapcast.bundle.manifest import Calibration, Manifest, describe_channels
 from gapcast.bundle.signature import Task
-from gapcast.bundle.storage import GENERAL, Bundle, name_for_task, shipped_folder
+from gapcast.bundle.storage import Bundle, general_bundle
 from gapcast.errors import InputError, listing, quote
 from gapcast.series.dataset import Dataset
 from gapcast.series.names import match_channels
@@ -19,12 +19,17 @@ _FEW_READINGS = 10_000
 
 def default_start(task: Task, dataset: Dataset, settings: TrainingSettings) -> Bundle | None:
     """The general imputer, for a few long series, unless a network was asked for. It beats a new one on so little."""
-    if task != "impute" or settings.window or settings.horizon or settings.model or settings.config.model:
+    if (
+        not leaves_the_imputer_open(task, settings)
+        or sum(int(each.mask.sum()) for each in dataset.series) > _FEW_READINGS
+    ):
         return None
-    if sum(int(each.mask.sum()) for each in dataset.series) > _FEW_READINGS:
-        return None
-    general = Bundle.read(shipped_folder() / name_for_task(GENERAL, task))
+    general = general_bundle(task)
     return general if np.median([len(each) for each in dataset.series]) >= 2 * general.manifest.window else None
+
+
+def leaves_the_imputer_open(task: Task, settings: TrainingSettings) -> bool:
+    return task == "impute" and not (settings.window or settings.horizon or settings.model or settings.config.model)
 
 
 def continued(
@@ -56,7 +61,8 @@ def continued(
             for new, each in zip(channels, old.channels, strict=True)
         ]
     update = {"channels": channels, "window": window, "horizon": horizon or None, "calibration": Calibration()}
-    signature = old.signature.model_copy(update={"floor": "training"})
+    update |= {"kinds": {}, "bounds": {}}  # until it is calibrated, on data that has been coded already
+    signature = old.signature.model_copy(update={"bounds": "training"})
     return old.model_copy(update={**update, "signature": signature, "grid": dataset.grid or old.grid}), parts
 
 

@@ -19,6 +19,7 @@ class ArrayInput:
     container: type[list[Any]] | type[np.ndarray[Any, Any]] | None
     """What held the series, where there were several."""
     is_flat: bool
+    is_boolean: bool
 
     @classmethod
     def read(cls, data: Any, channels: int | None) -> "ArrayInput":
@@ -36,7 +37,8 @@ class ArrayInput:
                 raise InputError(
                     f"series[{index}]: expected {wanted}, found shape {arrays[index].shape}", "shape_mismatch"
                 )
-        return cls([Series(each) for each in shaped], container, arrays[0].ndim == 1)
+        is_boolean = all(getattr(each, "dtype", None) == np.bool_ for each in (data if container is list else [data]))
+        return cls([Series(each) for each in shaped], container, arrays[0].ndim == 1, is_boolean)
 
     def cells(self, fields: Sequence[Any]) -> Any:
         """One steps × channels array for each series."""

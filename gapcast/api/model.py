@@ -1,7 +1,7 @@
 """A model, in this process or on a server, with the same three methods."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -15,10 +15,11 @@ from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import find_bundle, is_bundle, name_for_task
 from gapcast.errors import InputError, checked, listing
 from gapcast.inference.query import Options, Query, SeriesAnswer
+from gapcast.series.kinds import Kind
 from gapcast.tables.answers import query_of, read_for
 from gapcast.tables.options import TableOptions
 
-Kind = TypeVar("Kind", bound=Result)
+Answered = TypeVar("Answered", bound=Result)
 
 
 class Backend(Protocol):
@@ -61,10 +62,14 @@ class Model:
         level: float = 0.9,
         max_gap: int | None = None,
         anomalies: bool = False,
+        kinds: str | Mapping[str, Kind] | None = None,
+        bounds: str | Mapping[str, Sequence[float | None]] | None = None,
+        non_negative: str | Sequence[str] | None = None,
         **table: Any,
     ) -> Imputation:
         """Fills every gap of at most `max_gap` steps, with an interval that covers `level` of the truth."""
-        options = checked(Options, passes=passes, level=level, max_gap=max_gap, anomalies=anomalies)
+        traits = {"kinds": kinds, "bounds": bounds, "non_negative": non_negative}
+        options = checked(Options, passes=passes, level=level, max_gap=max_gap, anomalies=anomalies, **traits)
         return self._ask(Imputation, "impute", data, options, table)
 
     def classify(self, data: Any, *, passes: int = 10, **table: Any) -> Classification:
@@ -78,28 +83,34 @@ class Model:
         now: date | str | int | None = None,
         passes: int = 10,
         level: float = 0.9,
+        kinds: str | Mapping[str, Kind] | None = None,
+        bounds: str | Mapping[str, Sequence[float | None]] | None = None,
+        non_negative: str | Sequence[str] | None = None,
         **table: Any,
     ) -> Forecast:
         """The steps after `now`: by default a table's latest date, and with `"each"` every series' own last step."""
-        options = checked(Options, passes=passes, level=level, horizon=horizon)
+        traits = {"kinds": kinds, "bounds": bounds, "non_negative": non_negative}
+        options = checked(Options, passes=passes, level=level, horizon=horizon, **traits)
         return self._ask(Forecast, "forecast", data, options, table, None if now is None else str(now))
 
     def _ask(
         self,
-        kind: type[Kind],
+        kind: type[Answered],
         task: Task,
         data: Any,
         options: Options,
         table: dict[str, Any],
         now: str | None = None,
-    ) -> Kind:
+    ) -> Answered:
         labels, backend = table.pop("labels", None), self._backend(task)
         card = backend.card
         settings = checked(TableOptions, **table)
         source: ArrayInput | TableInput
         if is_table(data):
             second = None if labels is None else to_sheet(labels)
-            source = TableInput(read_for(card, task, to_sheet(data), settings, labels=second, now=now), data)
+            source = TableInput(
+                read_for(card, task, to_sheet(data), settings, labels=second, now=now, kinds=options.kinds), data
+            )
             query = query_of(source.table, task, options)
         else:
             if unused := {
@@ -109,9 +120,10 @@ class Model:
             } - {"channels"}:
                 raise InputError(f"{listing(sorted(unused))}: an array has no columns for this; give a frame")
             source = ArrayInput.read(data, len(settings.channels or card.channels))
-            query = Query(
-                task, source.series, card.names_for(settings.channels, source.series[0].values.shape[1]), options
-            )
+            names = card.names_for(settings.channels, source.series[0].values.shape[1])
+            if source.is_boolean:
+                options = options.model_copy(update={"kinds": dict.fromkeys(names, "state") | options.kinds})
+            query = Query(task, source.series, names, options)
         notes: list[str] = []
         pieces = list(backend.stream(query, notes))
         return kind(card, query, source, pieces, notes)

@@ -15,8 +15,8 @@ from gapcast.errors import InputError, listing, quote
 from gapcast.inference.query import Query, SeriesAnswer, whole_series
 from gapcast.series.arrays import Ints
 from gapcast.series.names import match_channels
+from gapcast.series.spelling import as_list
 from gapcast.tables.answers import FORECAST_COLUMNS, IMPUTE_COLUMNS, AnswerTable, unfilled
-from gapcast.tables.options import as_list
 from gapcast.tables.table import Table, table_of
 
 if TYPE_CHECKING:
@@ -93,11 +93,24 @@ class Result:
 
     def _columns(self, suffix: str, kept: list[str]) -> Any:
         """One field's columns under their channels' names, with the columns in `kept`."""
-        frame, channels = self._frame, set(self.channels)
+        frame = self._frame
+        channels = {name for name in self.channels if name + suffix in frame.columns}
         names = [name for name in frame.columns if name in channels or name in kept]
         native = self._native(pl.DataFrame([frame[name + suffix * (name in channels)].alias(name) for name in names]))
         is_column = isinstance(self._source, TableInput) and getattr(self._source.original, "ndim", 2) == 1
         return native.iloc[:, -1].rename(self._source.original.name) if is_column else native  # type: ignore[union-attr]
+
+    def _arrays(self, field: str, arrays: list[Any]) -> Any:
+        assert isinstance(self._source, ArrayInput)
+        are_flags = self._source.is_boolean and field in ("values", "lower", "upper")
+        if are_flags and all(np.isin(each, (0, 1)).all() for each in arrays):
+            arrays = [each.astype(bool) for each in arrays]
+        return self._source.cells(arrays)
+
+    @property
+    def _has_states(self) -> bool:
+        parts = (each.filled or each.future for each in self._answers)
+        return any(part.mean is not None for part in parts if part)
 
     @property
     def _keys(self) -> list[str]:
@@ -119,15 +132,28 @@ class Imputation(Result):
     lower = _field("lower", "The calibrated interval's lower bound.")
     upper = _field("upper", "The calibrated interval's upper bound.")
     anomaly = _field("anomaly", "From 0 to 1 at observed cells; None unless `anomalies=True` was asked for.")
+    mean = _field("mean", "For each state, the probability of its higher value; None if no channel is one.")
+
+    @cached_property
+    def faults(self) -> list[dict[str, Any]] | None:
+        """Each fault's series `id`, `channel`, first and last step, and `kind`; None unless `anomalies=True`."""
+        if not self._query.options.anomalies:
+            return None
+        return [
+            {"id": each.member if each.series.id is None else each.series.id, **fault}
+            for each in whole_series(self._query, self._answers)
+            if each.filled
+            for fault in each.filled.faults(each.series, self.channels)
+        ]
 
     def _cells(self, field: str) -> Any:
-        if field == "anomaly" and not self._query.options.anomalies:
+        if (field == "anomaly" and not self._query.options.anomalies) or (field == "mean" and not self._has_states):
             return None
         if isinstance(self._source, TableInput):
             kept = self._table.records.frame.columns if field == "values" else self._keys
             return self._columns(IMPUTE_COLUMNS[field], kept)
         whole = whole_series(self._query, self._answers)
-        return self._source.cells([getattr(each.filled or unfilled(each.series.values), field) for each in whole])
+        return self._arrays(field, [getattr(each.filled or unfilled(each.series.values), field) for each in whole])
 
 
 class Forecast(Result):
@@ -135,12 +161,15 @@ class Forecast(Result):
     lower = _field("lower", "The calibrated interval's lower bound.")
     upper = _field("upper", "The calibrated interval's upper bound.")
     existence = _field("existence", "The probability that a reading will arrive.")
+    mean = _field("mean", "For each state, the probability of its higher value; None if no channel is one.")
 
     def _cells(self, field: str) -> Any:
+        if field == "mean" and not self._has_states:
+            return None
         if isinstance(self._source, TableInput):
             return self._columns(FORECAST_COLUMNS[field], self._keys)
         unknown = np.full((self._query.options.steps_ahead(self._card), len(self.channels)), np.nan)
-        return self._source.cells([getattr(each.future, field) if each.future else unknown for each in self._answers])
+        return self._arrays(field, [getattr(each.future, field) if each.future else unknown for each in self._answers])
 
 
 class Classification(Result):

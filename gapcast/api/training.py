@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,15 +14,17 @@ import polars as pl
 from gapcast.api.arrays import ArrayInput
 from gapcast.api.frames import is_table, to_sheet
 from gapcast.api.model import Model, load
-from gapcast.bundle.manifest import BASELINES
+from gapcast.bundle.manifest import BASELINES, Manifest
 from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import Bundle, check_target, find_bundle
 from gapcast.console import progress_bar, score_lines
 from gapcast.errors import GapcastError, InputError, checked, counted, listing, quote
 from gapcast.inference.predictor import Predictor
+from gapcast.inference.query import Options
 from gapcast.series.gridding import EACH, LATEST
-from gapcast.series.names import match_channels
-from gapcast.tables.options import TableOptions, as_list
+from gapcast.series.kinds import Kind
+from gapcast.tables.answers import with_states
+from gapcast.tables.options import TableOptions
 from gapcast.tables.roles import Trained
 from gapcast.tables.sheet import Sheet
 from gapcast.tables.table import Table, read_table, table_of
@@ -42,6 +44,8 @@ def train(
     seed: int = 0,
     device: str = "auto",
     config: str | os.PathLike[str] | dict[str, Any] | None = None,
+    kinds: str | Mapping[str, Kind] | None = None,
+    bounds: str | Mapping[str, Sequence[float | None]] | None = None,
     non_negative: str | Sequence[str] | None = None,
     labels: Any = None,
     overwrite: bool = False,
@@ -69,13 +73,14 @@ def train(
         config=rest,
     )
     options = checked(TableOptions, **table)
+    given = checked(Options, kinds=kinds, bounds=bounds, non_negative=non_negative)
     check_target(Path(out), overwrite)
     origin = None if start is None else Bundle.read(find_bundle(Path(start), task))
-    known, is_first = Trained(), process_rank() == 0
+    known, is_first = Trained(kinds=given.kinds), process_rank() == 0
     quiet = quiet or not is_first
     if origin and origin.manifest.channels:
         old = origin.manifest
-        known = Trained(old.channel_names, old.grid, old.classes, TableOptions(**old.table))
+        known = Trained(old.reading_names, old.grid, old.classes, TableOptions(**old.table), old.kinds | given.kinds)
     if is_table(data):
         read = read_table(
             to_sheet(data),
@@ -87,11 +92,7 @@ def train(
     else:
         read = _read_arrays(data, labels, options)
     dataset, remembered = read.dataset, read.remembered(known.options.model_copy(update=options.given()))
-    if non_negative is not None:
-        non_negative = [
-            dataset.channels[index]
-            for index in match_channels(dataset.channels, as_list(non_negative), "--non-negative")
-        ]
+    given = with_states(read, given)
 
     def say(lines: Iterator[str] | list[str]) -> None:
         if not quiet:
@@ -102,17 +103,14 @@ def train(
     from gapcast.training.pipeline import train_bundle
 
     with progress_bar("fitting", quiet) as show:
-        bundle = train_bundle(task, dataset, settings, non_negative, show, origin)
+        bundle = train_bundle(task, dataset, settings, given, show, origin)
     manifest = bundle.manifest.model_copy(update={"table": remembered.given()})
     bundle = replace(bundle, manifest=manifest)
     if not is_first:  # of torchrun's processes, which all end with the same weights
         return Model(bundle.name, lambda _: Predictor.of(bundle, "cpu"))
     bundle.write(Path(out))
     shape = f"window {manifest.window}" + (f", horizon {manifest.horizon}" if manifest.horizon else "")
-    floored = [channel.name for channel in manifest.channels if channel.non_negative]
-    say(
-        [f"wrote {out}: {manifest.architecture}, {shape}" + (f"; never below 0: {listing(floored)}" if floored else "")]
-    )
+    say([f"wrote {out}: {manifest.architecture}, {shape}", *_traits(manifest)])
     say(score_lines("validation", manifest.scores, BASELINES[task]))
     return load(out, "cpu" if device.startswith("cuda") else device)
 
@@ -128,6 +126,18 @@ def _read_arrays(data: Any, labels: Any, options: TableOptions) -> Table:
         frame = frame.with_columns(pl.Series("label_", np.asarray(labels).tolist()).gather(records.identity.codes))
         roles["label"] = "label_"
     return read_table(Sheet(frame), options.model_copy(update=roles), Trained())
+
+
+def _traits(manifest: Manifest) -> Iterator[str]:
+    """What was taken to be so, and the option that says otherwise."""
+    for kind in get_args(Kind)[1:]:
+        if names := [name for name, each in manifest.kinds.items() if each == kind]:
+            yield f"{kind + ':':<10}{listing(names)}; see --kinds"
+    plain = [each for each in manifest.channels if each.holds == "reading" and each.name not in manifest.bounds]
+    if floored := [each.name for each in plain if each.floor is not None]:
+        yield f"floor:    never below 0: {listing(floored)}; see --bounds"
+    if capped := [each.name for each in plain if each.ceiling is not None]:
+        yield f"ceiling:  never above its highest reading: {listing(capped)}; see --bounds"
 
 
 def _describe(table: Table) -> Iterator[str]:

@@ -8,6 +8,7 @@ from gapcast.bundle.manifest import Score
 from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import Bundle
 from gapcast.series.grid import Grid
+from gapcast.series.kinds import Kind
 
 
 class Card(BaseModel):
@@ -16,6 +17,8 @@ class Card(BaseModel):
     architecture: str
     tasks: list[Task]
     channels: list[str] = Field(description="Empty for a general model, which takes any.")
+    kinds: dict[str, Kind] = Field({}, description="Of the channels that are no plain numbers.")
+    bounds: dict[str, tuple[float | None, float | None]] = Field({}, description="As given for training.")
     window: int
     horizon: int | None
     default_horizon: int | None
@@ -35,7 +38,7 @@ class Card(BaseModel):
             name=bundle.name,
             version=bundle.version,
             tasks=manifest.tasks,
-            channels=manifest.channel_names,
+            channels=manifest.reading_names,
             freq=manifest.grid.freq if manifest.grid else None,
             default_horizon=manifest.default_horizon,
             engine=engine,

@@ -9,13 +9,16 @@ from pydantic import Field
 from gapcast.bundle.signature import Record, Signature, Task
 from gapcast.intervals import Bands
 from gapcast.series.arrays import Floats, Ints
+from gapcast.series.bounds import infer_bounds
+from gapcast.series.coding import Holds
 from gapcast.series.grid import Grid
-from gapcast.series.scaling import Scaler, stops_at_zero
+from gapcast.series.kinds import Kind
+from gapcast.series.scaling import Scaler
 from gapcast.series.seasons import two_periods
 from gapcast.series.series import Series
 from gapcast.series.statistics import extremes, observed_deviation, reading_counts
 
-FORMAT = 2
+FORMAT = 3
 _USUAL_HORIZON = 24  # of a model that was trained for no data in particular
 
 BASELINES: dict[Task, str] = {
@@ -39,23 +42,20 @@ class Channel(Record):
     lowest: float
     highest: float
     readings: int
-    non_negative: bool = False
+    floor: float | None = None
+    ceiling: float | None = None
+    """Both were inferred in training, and are lifted for a series that passes them."""
+    holds: Holds = "reading"
 
 
 def describe_channels(names: Sequence[str], values: Floats) -> list[Channel]:
     """Of steps × channels."""
     scaler, readings = Scaler.fit(values), reading_counts(values)
     deviations = np.where(readings, observed_deviation(values), 1)
-    figures = (
-        scaler.center,
-        scaler.spread,
-        deviations,
-        *np.nan_to_num(extremes(values)),
-        readings,
-        stops_at_zero(values),
-    )
+    bounds = (np.where(np.isinf(each), None, each) for each in infer_bounds(values, *extremes(values)))  # type: ignore[call-overload]
+    figures = (scaler.center, scaler.spread, deviations, *np.nan_to_num(extremes(values)), readings, *bounds)
     columns = zip(names, *(each[0] for each in figures), strict=True)
-    return [Channel(**dict(zip(Channel.model_fields, column, strict=True))) for column in columns]
+    return [Channel(**dict(zip(Channel.model_fields, column, strict=False))) for column in columns]
 
 
 class Logistic(Record):
@@ -72,11 +72,11 @@ class Calibration(Record):
     """One for each of `PASS_CLASSES`."""
     forecast: Bands | None = None
     surprises: list[list[float]] = []
-    """For each channel, the `SHARES` quantiles of the error at observed cells that a pass hides."""
+    """For each channel, the `SHARES` quantiles of the error at a reading that is hidden, over the error expected."""
+    pass_surprises: list[float] = []
+    """Their 90% quantile within the masked passes, for a model that scores readings with its guides fitted anew."""
     classes: Logistic = Logistic()
     existence: Logistic = Logistic()
-    probe: bool = False
-    """Whether imputation's intervals are scaled again on each request, for a model that has seen no data like it."""
 
 
 class Score(Record):
@@ -98,6 +98,9 @@ class Manifest(Record):
     periods: tuple[int, ...] = ()
     channels: list[Channel]
     """None at all for a model that takes any."""
+    kinds: dict[str, Kind] = {}
+    bounds: dict[str, tuple[float | None, float | None]] = {}
+    """Both are as the options that it was trained with. `kinds` also has those that were inferred."""
     classes: list[str] = []
     grid: Grid | None = None
     table: dict[str, Any] = {}
@@ -127,6 +130,11 @@ class Manifest(Record):
     @property
     def channel_names(self) -> list[str]:
         return [channel.name for channel in self.channels]
+
+    @property
+    def reading_names(self) -> list[str]:
+        """The channels as users know them."""
+        return [channel.name for channel in self.channels if channel.holds != "sine"]
 
     @property
     def scaler(self) -> Scaler:

@@ -8,7 +8,10 @@ Fields = dict[str, Any]
 
 
 def migrate(manifest: Fields) -> Fields:
-    return _from_format_1(manifest) if manifest.get("format") == 1 else manifest
+    for format, bring_up in enumerate([_from_format_1, _from_format_2], 1):
+        if manifest.get("format") == format:
+            manifest = bring_up(manifest)
+    return manifest
 
 
 def _from_format_1(old: Fields) -> Fields:
@@ -41,8 +44,20 @@ def _from_format_1(old: Fields) -> Fields:
         "clip": 8.0 if is_uasa else None,
         "cell_cost": 1.0 if is_uasa else 0.5,
     }
-    calibration = {**old["calibration"], "probe": task == "impute" and not old["channels"]}
+    calibration = dict(old["calibration"])
     # Nothing checked these factors for sense, and some made a band 60 deviations wide.
     calibration["impute"] = [Bands(**each).checked() for each in calibration["impute"]]
     calibration["forecast"] = calibration["forecast"] and Bands(**calibration["forecast"]).checked()
     return {**new, "format": 2, "signature": signature, "calibration": calibration}
+
+
+def _from_format_2(old: Fields) -> Fields:
+    """Format 2 knew one bound, the floor at 0. Its `probe` rescaled intervals on guides that had seen the answers."""
+    signature = {"bounds" if name == "floor" else name: value for name, value in old["signature"].items()}
+    channels = [
+        {name: value for name, value in each.items() if name != "non_negative"}
+        | {"floor": 0 if each["non_negative"] else None}
+        for each in old["channels"]
+    ]
+    calibration = {name: value for name, value in old["calibration"].items() if name != "probe"}
+    return {**old, "format": 3, "signature": signature, "channels": channels, "calibration": calibration}

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Task = Literal["impute", "classify", "forecast"]
-Input = Literal["values", "mask", "present", "hidden", "context", "calendar", "periods"]
+Input = Literal["values", "mask", "present", "hidden", "guides", "context", "calendar", "periods"]
 Source = Literal["training", "series"]
 """Whether something was fitted once, on the training data, or is fitted on each series that is asked about."""
 
@@ -29,8 +29,8 @@ class Signature(Record):
     """Whether a graph takes a series' channels at once, or each as a series of its own."""
     scale: Source = "training"
     periods: Source = "training"
-    floor: Source | None = "training"
-    """Where it is learned which channels stop at 0."""
+    bounds: Source | None = "training"
+    """Where the channels' kinds and bounds are inferred."""
     clip: float | None = Field(None, gt=0)
     """The imputing graph takes a scaled value beyond this for one of this size."""
     cell_cost: float = Field(1.0, gt=0)

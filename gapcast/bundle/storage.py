@@ -108,6 +108,10 @@ def bundles_in(folder: Path) -> list[Path]:
     return sorted(child for child in folder.glob("[!.]*") if is_bundle(child))
 
 
+def general_bundle(task: Task) -> "Bundle":
+    return Bundle.read(shipped_folder() / name_for_task(GENERAL, task))
+
+
 def name_for_task(name: str, task: Task | None) -> str:
     """`general` stands for the general model of the task."""
     return f"{GENERAL}-{task}" if name == GENERAL and task else name

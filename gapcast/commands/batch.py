@@ -21,7 +21,7 @@ def run(task: Task, inputs: Inputs, out: Path | None, now: str | None = None, **
     format = Format.of(out) if out else Format.CSV
     notes: list[str] = []
     with sink_for(out, inputs) as sink, progress_bar(task, quiet=out is None and sys.stdout.isatty()) as show:
-        predictor, table = inputs.open(task, now)
+        predictor, table = inputs.open(task, options, now)
         query = query_of(table, task, options)
 
         def pieces() -> Iterator[list[SeriesAnswer]]:

@@ -13,6 +13,7 @@ from gapcast.evaluation.evaluate import Evaluation, evaluate
 from gapcast.inference.query import Options
 from gapcast.series.series import Series
 from gapcast.series.stamps import parse_stamp
+from gapcast.tables.answers import with_states
 from gapcast.tables.table import Table
 
 
@@ -20,7 +21,8 @@ def run(inputs: Inputs, since: str | None, as_json: bool, report: Path | None, *
     options = checked(Options, **settings)
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--report: expected a file that ends in .html, found {quote(report.name)}")
-    predictor, table = inputs.open(None)
+    predictor, table = inputs.open(None, options)
+    options = with_states(table, options)
     manifest, dataset = predictor.manifest, table.dataset
     if manifest.classes and not dataset.classes:
         raise InputError(

@@ -8,6 +8,7 @@ from gapcast.api.frames import to_sheet
 from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import find_bundle
 from gapcast.inference.predictor import Predictor
+from gapcast.inference.query import Options
 from gapcast.tables.answers import read_for
 from gapcast.tables.options import TableOptions
 from gapcast.tables.table import Table
@@ -21,12 +22,14 @@ class Inputs:
     device: str
     options: TableOptions
 
-    def open(self, task: Task | None, now: str | None = None) -> tuple[Predictor, Table]:
+    def open(self, task: Task | None, options: Options, now: str | None = None) -> tuple[Predictor, Table]:
         """Reads the file for that task, or else for the model's own."""
         predictor = Predictor.open(find_bundle(self.model, task), self.device)
         labels = to_sheet(self.labels) if self.labels else None
         task = task or predictor.manifest.task
-        return predictor, read_for(predictor.card, task, to_sheet(self.data), self.options, labels=labels, now=now)
+        return predictor, read_for(
+            predictor.card, task, to_sheet(self.data), self.options, labels=labels, now=now, kinds=options.kinds
+        )
 
 
 def print_notes(notes: list[str]) -> None:

@@ -10,8 +10,9 @@ from gapcast.bundle.manifest import describe_channels
 from gapcast.errors import InputError
 from gapcast.evaluation.baselines import linear_fill, seasonal_forecast
 from gapcast.inference.predictor import Predictor
-from gapcast.inference.query import Options, Query
+from gapcast.inference.query import Filled, Future, Options, Query, SeriesAnswer
 from gapcast.intervals import WHOLE_CHANNEL, reach
+from gapcast.series.angles import nearest_turn
 from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.gaps import measure_gaps
 from gapcast.series.names import match_channels
@@ -79,7 +80,7 @@ class Backtest:
             values = np.concatenate([each.values for each in series])
             described = describe_channels(predictor.card.names_for(channels, values.shape[1]), values)
             self.manifest = self.manifest.model_copy(update={"channels": described})
-        self.names = channels or self.manifest.channel_names
+        self.names = channels or self.manifest.reading_names
         self._columns = np.array(match_channels(self.manifest.channel_names, self.names))
         self._medians = self.manifest.scaler.center[self._columns]
 
@@ -93,7 +94,7 @@ class Backtest:
                 rows = np.where(filled.mask.any(axis=0), reach(measure_gaps(filled.mask).length), WHOLE_CHANNEL)
                 baseline = linear_fill(answer.series.values, self._medians)
                 channel = np.broadcast_to(self._columns, cells.shape)
-                every = (whole.values, filled.values, filled.lower, filled.upper, baseline, channel, rows)
+                every = (*_on_a_line(answer, filled, whole.values, baseline), channel, rows)
                 cells = cells & ~np.isnan(filled.values)  # a channel with no scale is not guessed
                 found.append([field[cells] for field in (*every, filled.uncertainty)])
         return Imputed(*map(np.concatenate, zip(*found, strict=True)))
@@ -112,7 +113,7 @@ class Backtest:
                 truth = series[index].values[step : step + len(future.values)]
                 value, existence = seasonal_forecast(answer.series.values, periods[index], len(truth), self._medians)
                 rows = reach(np.arange(1, len(truth) + 1))[:, None]
-                every = [truth, future.values, future.lower, future.upper, value, self._columns[None], rows]
+                every = [*_on_a_line(answer, future, truth, value), self._columns[None], rows]
                 every += [future.existence, existence, missingness[index][None]]
                 found.append([np.broadcast_to(field[: len(truth)], truth.shape).ravel() for field in every])
         if not found:
@@ -142,6 +143,15 @@ class Backtest:
         """That of most of its channels."""
         periods = self.manifest.periods_of("forecast", [series], series.values[None], Scaler.fit(series.values))
         return int(np.bincount(periods[0, :, 0]).argmax())
+
+
+def _on_a_line(answer: SeriesAnswer, said: Filled | Future, truth: Floats, baseline: Floats) -> list[Floats]:
+    """The first fields of `Estimates`. An angle's are taken within half a turn of its value, so that they subtract."""
+    value, lower, upper = (each[: len(truth)] for each in (said.values, said.lower, said.upper))
+    fields = [truth, value, lower, upper, baseline]
+    if answer.traits and "angle" in answer.traits.kinds:
+        return [np.where(np.equal(answer.traits.kinds, "angle"), nearest_turn(each, value), each) for each in fields]
+    return fields
 
 
 def rolling_origins(series: Sequence[Series], firsts: Sequence[int], horizon: int, most: int) -> list[tuple[int, int]]:

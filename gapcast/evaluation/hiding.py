@@ -38,3 +38,17 @@ def hide_mixed(mask: Bools, rng: np.random.Generator, heavy: float = 0.13) -> Bo
     if channels > 1:
         hidden |= (rng.random(shape) < 0.07) & (rng.random((count, 1, channels)) < 0.15)
     return mask & hidden
+
+
+def hide_outages(mask: Bools, rng: np.random.Generator) -> Bools:
+    """A logger's: stretches of about one length, up to a quarter of the series, that most often take every channel."""
+    steps, channels = mask.shape
+    usual = np.exp(rng.uniform(np.log(min(3, steps / 4)), np.log(min(steps / 4, 1500))))
+    count = max(round(rng.uniform(0.02, 0.25) * steps / usual), 1)
+    lengths = np.ceil(usual * np.exp(rng.normal(0, rng.choice([0, 0.4, 1]), count))).clip(1, steps / 3 + 1).astype(int)
+    share = rng.choice([1, 1, 1, 0.7, 0.3])
+    hidden = np.zeros_like(mask)
+    for length in lengths.tolist():
+        start = int(rng.integers(-length // 4, steps - length + length // 4 + 1))
+        hidden[max(start, 0) : start + length] |= rng.random(channels) < share
+    return mask & hidden

@@ -22,6 +22,8 @@ class Levels(NamedTuple):
     level: Floats
     deviation: Floats
     """The error to expect of that level, as a guess at one of the window's cells."""
+    drift: Floats
+    """Beyond the first or the last reading, how far the level will have moved if its trend went on."""
 
 
 def fit_levels(values: Floats, scaler: Scaler, clip: float | None, starts: Ints, size: int) -> Levels:
@@ -58,8 +60,8 @@ def _levels(scaled: Floats, starts: Ints, size: int) -> Levels:
 
     # Beyond the first or the last reading the level is flat, and a trend may well have gone on.
     is_open = (before < 0) | (after >= len(starts))
-    deviation = np.hypot(deviation, is_open * distance * np.nan_to_num(observed_mean(changes)))
-    return Levels(interpolate(means), deviation)
+    drift = is_open * distance * np.abs(np.nan_to_num(observed_mean(changes)))
+    return Levels(interpolate(means), np.hypot(deviation, drift), drift)
 
 
 def _by_window(scaled: Floats, starts: Ints, size: int) -> Floats:

@@ -1,4 +1,4 @@
-"""The last stage of the pipeline: from scaled estimates to values and bounds in the user's units."""
+"""From scaled estimates to values and bounds in the user's units."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from gapcast.inference.panel import Panel
 from gapcast.intervals import normal_factor
-from gapcast.series.arrays import Bools, Floats
+from gapcast.series.arrays import Bools, Floats, Ints
 
 _ENOUGH_FOR_A_RANGE = 100
 _SLACK = 0.03  # of the range, for each standard deviation of the level
@@ -21,6 +21,22 @@ class Estimate(NamedTuple):
 
     def overrule(self, cells: Bools, other: "Estimate") -> "Estimate":
         return Estimate(*(np.where(cells, theirs, ours) for ours, theirs in zip(self, other, strict=True)))
+
+
+class Modelled(NamedTuple):
+    """What the model said of a panel, in the user's units, as series × step × channel."""
+
+    by_level: dict[float, Floats]
+    """The values, the lower bounds and the upper bounds, stacked: at the level asked for, and at `MAP_LEVEL`."""
+    uncertainty: Floats | None = None
+    anomaly: Floats | None = None
+    fault: Ints | None = None
+    existence: Floats | None = None
+    mean: Floats | None = None
+
+    def cut(self, steps: slice) -> "Modelled":
+        by_level = {level: fields[:, :, steps] for level, fields in self.by_level.items()}
+        return Modelled._make([by_level, *(None if each is None else each[:, steps] for each in self[1:])])
 
 
 def where_steady(panel: Panel, estimate: Estimate, level: float) -> Estimate:
@@ -46,8 +62,6 @@ def in_users_units(panel: Panel, estimate: Estimate) -> Floats:
     value, below, above = estimate
     unscaled = panel.scaler.unscale(np.array([value, value - below, value + above]))
     fields = panel.scaler.tidy(unscaled)
-    if panel.floor is not None:
-        np.maximum(fields, panel.floor, out=fields)
     if panel.unknown is not None:
         np.copyto(fields, np.nan, where=panel.unknown)
     return fields

@@ -1,6 +1,7 @@
 """From scaled windows to a graph's inputs, and from its outputs back. Serving and training both come through here."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,8 @@ class Windows:
     """Window × step × channel, scaled, with NaN in the gaps."""
     lengths: Ints | None = None
     """The real steps of each window, or of each of its channels: a forecast's last ones, and else the first."""
-    context: Floats | None = None
-    """Window × step × channel × guide."""
+    fitted: Mapping[str, Floats] = field(default_factory=dict)
+    """`context` and `guides`, as window × step × channel × guide."""
     calendar: Floats | None = None
     """Window × step ahead × feature."""
     periods: Ints | None = None
@@ -56,8 +57,7 @@ def encode(manifest: Manifest, task: Task, windows: Windows, placement: Ints | N
         )
 
     inputs = {"values": np.where(mask, values, np.float32(0)), "mask": mask, "present": present}
-    if windows.context is not None:
-        inputs["context"] = as_rows(windows.context, 0)
+    inputs |= {name: as_rows(each, 0) for name, each in windows.fitted.items()}
     if windows.calendar is not None:
         inputs["calendar"] = windows.calendar.repeat(rows_each, axis=0)
     if windows.periods is not None:

@@ -6,6 +6,7 @@ from gapcast.bundle.manifest import Manifest
 from gapcast.bundle.signature import Task
 from gapcast.engines.engine import Arrays
 from gapcast.guides.donors import CONTEXT
+from gapcast.guides.outages import GUIDE_INPUTS, IS_GUIDED
 from gapcast.inference.encoding import Windows, encode, graph_inputs
 from gapcast.series.timeline import CALENDAR_FEATURES
 
@@ -13,9 +14,11 @@ from gapcast.series.timeline import CALENDAR_FEATURES
 def example_inputs(manifest: Manifest, task: Task, count: int, steps: int, passes: int) -> Arrays:
     rng, shape = np.random.default_rng(count), (count, steps, manifest.graph_channels)
     horizon = manifest.run_horizon(steps + count) if task == "forecast" else 0
+    guides = 0.1 + 0.2 * rng.random((*shape, GUIDE_INPUTS), np.float32)
+    guides[..., IS_GUIDED] = 1
     windows = Windows(
         values=np.where(rng.random(shape) < 0.7, rng.standard_normal(shape, np.float32), np.float32("nan")),
-        context=0.1 + 0.2 * rng.random((*shape, CONTEXT), np.float32),
+        fitted={"context": 0.1 + 0.2 * rng.random((*shape, CONTEXT), np.float32), "guides": guides},
         calendar=rng.random((count, horizon, CALENDAR_FEATURES), np.float32),
         periods=np.tile([5 * count, 35 * count], (count, 1, 1)),
     )

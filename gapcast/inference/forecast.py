@@ -7,11 +7,10 @@ import numpy as np
 
 from gapcast.guides.history import clean_history
 from gapcast.inference.batches import Batch, Outputs, by_periods, reassemble
-from gapcast.inference.distribution import Estimate, in_users_units, where_steady
+from gapcast.inference.distribution import Estimate, Modelled, in_users_units, where_steady
 from gapcast.inference.encoding import Windows, decode, encode
 from gapcast.inference.notes import Notes
 from gapcast.inference.panel import fit_panel
-from gapcast.inference.query import Future
 from gapcast.inference.setup import Setup
 from gapcast.intervals import normal_factor, reach
 from gapcast.series.arrays import Floats, Ints
@@ -45,17 +44,19 @@ class Forecasting:
         self._rows = by_periods(whole)
         self.batches = list(self._rows)
 
-    def finish(self, outputs: Outputs) -> Sequence[Future]:
+    def finish(self, outputs: Outputs) -> Modelled:
         setup, panel = self._setup, self._panel
         answered = reassemble(self._rows, outputs)
         value, below, above, logit = (
             decode(answered[name], self._horizon, len(setup.names), setup.placement)
             for name in ("value", "below", "above", "existence")
         )
-        factors = setup.forecast_factors.take(reach(np.arange(1, self._horizon + 1)), axis=0)
-        estimate = self._where_blind(Estimate(value, factors * below, factors * above))
-        values, lower, upper = in_users_units(panel, where_steady(panel, estimate, setup.level))
-        return list(map(Future, values, lower, upper, self._existence(logit)))
+        by_level, groups = {}, reach(np.arange(1, self._horizon + 1))
+        for level, table in setup.forecast_factors.items():
+            factors = table.take(groups, axis=0)
+            estimate = self._where_blind(Estimate(value, factors * below, factors * above), level)
+            by_level[level] = in_users_units(panel, where_steady(panel, estimate, level))
+        return Modelled(by_level, existence=self._existence(logit))
 
     @cached_property
     def _periods(self) -> Ints:
@@ -79,7 +80,7 @@ class Forecasting:
                     dates[:] = calendar(each.timeline, len(each) + np.arange(ahead))
         return features
 
-    def _where_blind(self, estimate: Estimate) -> Estimate:
+    def _where_blind(self, estimate: Estimate, coverage: float) -> Estimate:
         """The graph saw no reading of a silent channel, so it gets the seasonal mean of its last window of them.
 
         A channel that was never read gets its median in training.
@@ -93,7 +94,7 @@ class Forecasting:
             last = int(np.flatnonzero(~np.isnan(readings))[-1])
             history = readings[max(last + 1 - self._setup.manifest.window, 0) :, None]
             level[member, :, channel] = seasonal_mean(history, self._periods[member, channel, 0], self._horizon)[:, 0]
-        half = normal_factor(self._setup.level) * panel.deviation
+        half = normal_factor(coverage) * panel.deviation
         return estimate.overrule(blind, Estimate(panel.scaler.exact(level), half, half))
 
     def _existence(self, logit: Floats) -> Floats:

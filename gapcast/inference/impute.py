@@ -1,60 +1,52 @@
 """Imputation around the engine: from a panel to windows, and from the graph's outputs to filled cells."""
 
-from collections.abc import Sequence
-from functools import cached_property
-from typing import NamedTuple
-
 import numpy as np
 
 from gapcast.bundle.manifest import SHARES
-from gapcast.guides.context import Context
+from gapcast.guides.blocks import Blocks, takes_guides
 from gapcast.guides.excess import Excess, fit_excess
-from gapcast.guides.levels import Levels, fit_levels
+from gapcast.guides.faults import find_faults, with_spikes
+from gapcast.guides.outages import IS_GUIDED
 from gapcast.inference.batches import Batch, Outputs
-from gapcast.inference.distribution import Estimate, in_users_units, restore_readings, where_steady, within_range
+from gapcast.inference.cross_check import CrossCheck
+from gapcast.inference.distribution import (
+    Estimate,
+    Modelled,
+    in_users_units,
+    restore_readings,
+)
 from gapcast.inference.drift import Drift
 from gapcast.inference.encoding import Windows, decode, encode
+from gapcast.inference.gap_bands import Cells, GapBands
 from gapcast.inference.notes import Notes
 from gapcast.inference.panel import Panel
-from gapcast.inference.probe import Probe
-from gapcast.inference.query import Filled, Options
+from gapcast.inference.query import Options
 from gapcast.inference.setup import Setup
-from gapcast.intervals import MAP_LEVEL, REACHES, UNPROBED, WHOLE_CHANNEL, normal_factor, reach
+from gapcast.intervals import MAP_LEVEL, REACHES, normal_factor
 from gapcast.series.arrays import Bools, Floats
 from gapcast.series.gaps import Gaps, measure_gaps
+from gapcast.series.seasons import two_periods
 from gapcast.series.windows import covering_starts, cut_windows, stitch
 
-_LONG_GAP = 32  # steps, past which a network's error scale is little better than a guess
-
-
-class Cells(NamedTuple):
-    """The graph's outputs for a stretch, scaled, as series × step × channel."""
-
-    value: Floats
-    scale: Floats
-    spread: Floats
-    """The standard deviation over the masked passes."""
-    surprise: Floats | None = None
+_CHECKED_EVERY = 8  # windows
 
 
 class Imputing:
     """A panel is answered a stretch at a time, in order, with the same numbers as all at once."""
 
     def __init__(self, setup: Setup, panel: Panel, options: Options, notes: Notes, drift: Drift) -> None:
-        self._setup, self._panel, self._options, self._notes, self._drift = setup, panel, options, notes, drift
+        self._setup, self._panel, self._options, self._drift = setup, panel, options, drift
         manifest = setup.manifest
         self._size = min(panel.length, manifest.window)
         self._starts = covering_starts(panel.length, self._size)
-        self._context = None
-        if "context" in manifest.signature.graphs["impute"].inputs:
+        self._blocks = self._cross_check = self._faults = None
+        if takes_guides(inputs := manifest.signature.graphs["impute"].inputs):
             periods = manifest.periods_of("impute", panel.series, panel.values, panel.scaler)
-            self._context = Context(panel.values, panel.scaler, periods)
-        self._probe = None
-        if manifest.calibration.probe and panel.length >= 2 * manifest.window:
-            self._probe = Probe(setup, panel, self._context)
-        unprobed = np.array(UNPROBED if manifest.calibration.probe else 1, np.float32)
-        self._widening: dict[float, Floats] = dict.fromkeys(setup.impute_factors, unprobed)
-        self._has_long_gap: Bools = np.zeros(len(panel.series), bool)
+            self._blocks = Blocks(inputs, panel.values, panel.scaler, periods)
+            self._cross_check = CrossCheck(setup, panel, periods) if options.anomalies else None
+        if options.anomalies:
+            self._faults = find_faults(panel.values, two_periods(panel.series, panel.values, panel.scaler, pooled=True))
+        self._bands = GapBands(setup, panel, self._starts, self._size, notes)
 
     def prepare(self, steps: range) -> list[Batch]:
         """The batches whose outputs `finish` takes next."""
@@ -63,132 +55,97 @@ class Imputing:
         starts = self._starts[self._over]
         scaled = panel.scaler.scale(panel.values[:, starts[0] : starts[-1] + self._size])
         self._windows = cut_windows(scaled, starts - starts[0], self._size)
-        windows = Windows(self._windows, context=self._context.cut(starts, self._size) if self._context else None)
-        self._batch = Batch("impute", setup.passes, encode(setup.manifest, "impute", windows, setup.placement))
-        return [self._batch, self._probe.batch] if self._probe else [self._batch]
+        windows = Windows(self._windows, fitted=self._blocks.cut(starts, self._size) if self._blocks else {})
+        self._is_guided = windows.fitted["guides"][..., IS_GUIDED] > 0 if "guides" in windows.fitted else None
+        inputs, self._asked = encode(setup.manifest, "impute", windows, setup.placement), self._rows_to_ask()
+        if self._asked is not None:
+            inputs = {name: each[self._asked] for name, each in inputs.items()}
+        self._batch = Batch("impute", setup.passes, inputs)
+        return [self._batch, *(self._cross_check.prepare(self._windows, starts) if self._cross_check else [])]
 
-    def finish(self, outputs: Outputs) -> Sequence[Filled]:
+    def finish(self, outputs: Outputs) -> Modelled:
         setup, panel, steps = self._setup, self._panel, self._steps
-        if self._probe:
-            self._widening = {level: self._probe.factors(outputs, level) for level in self._widening}
-            self._probe = None
-
         # What is measured along time is exact within this margin, and no answer depends on what lies beyond it.
-        margin = 1 + max(2 * self._size, self._options.max_gap or 0, 2 ** len(REACHES))
+        margin = 1 + max(2 * self._size, 2 ** len(REACHES))
         first = max(steps.start - margin, 0)
         around, inner = panel.values[:, first : steps.stop + margin], slice(steps.start - first, steps.stop - first)
         gaps = Gaps(*(each[:, inner] for each in measure_gaps(~np.isnan(around))))
-        excess = fit_excess(panel.scaler.exact(around), clip) if (clip := self._clip) else None
+        excess = fit_excess(panel.scaler.exact(around), clip) if (clip := self._bands.clip) else None
         cells = self._decode(outputs, excess, first)
         excess = excess and Excess(*(each[:, inner] for each in excess))
-        estimates = {level: self._estimate(cells, gaps, excess, level) for level in setup.impute_factors}
+        estimates = {level: self._bands.estimate(steps, cells, gaps, excess, level) for level in setup.impute_factors}
 
-        readings = around[:, inner]
-        mask = ~np.isnan(readings)
-        fields = restore_readings(in_users_units(panel, estimates[setup.level]), readings)
-        uncertainty = self._uncertainty(cells, estimates[MAP_LEVEL], mask)
-        if self._options.max_gap is not None:
-            too_long = gaps.length > self._options.max_gap
-            fields[:, too_long] = uncertainty[too_long] = np.nan
-        values, lower, upper = fields
-        anomaly = [] if cells.surprise is None else [np.where(mask, self._rank(cells.surprise), np.nan)]
-        return list(map(Filled, values, mask, uncertainty, lower, upper, *anomaly))
+        by_level = {
+            level: restore_readings(in_users_units(panel, estimate), around[:, inner])
+            for level, estimate in estimates.items()
+        }
+        uncertainty = self._uncertainty(cells, estimates[MAP_LEVEL])
+        if cells.surprise is None or self._faults is None:
+            return Modelled(by_level, uncertainty)
+        faults = self._faults[:, steps.start : steps.stop]
+        if setup.surprises is None:  # while they are being calibrated
+            return Modelled(by_level, uncertainty, cells.surprise, faults)
+        anomaly = _rank(cells.surprise, setup.surprises)
+        return Modelled(by_level, uncertainty, anomaly, with_spikes(faults, cells.surprise, anomaly))
+
+    def _rows_to_ask(self) -> Bools | None:
+        """The graph's rows that have a gap, and some others for the checks on drift. None for all."""
+        if len(self._windows) < _CHECKED_EVERY or (self._options.anomalies and not self._cross_check):
+            return None
+        asked = np.asarray(np.isnan(self._windows).any(axis=1 if self._setup.signature.channels == "apart" else (1, 2)))
+        asked[::_CHECKED_EVERY] = True
+        return None if asked.all() else asked.ravel()
 
     def _decode(self, outputs: Outputs, excess: Excess | None, first: int) -> Cells:
         """`excess` begins on step `first`."""
         setup, answered, starts = self._setup, outputs[self._batch], self._starts[self._over]
 
         def field(name: str) -> Floats:
-            return decode(answered[name], self._size, len(setup.names), setup.placement)
+            output = answered[name]
+            if self._asked is not None:
+                output = np.zeros((len(self._asked), *output.shape[1:]), output.dtype)
+                output[self._asked] = answered[name]
+            return decode(output, self._size, len(setup.names), setup.placement)
 
         value, scale = field("value"), field("scale")
         if excess:
             value = excess.restore(value, starts - first)
-        others = [field("uncertainty") if "uncertainty" in answered else np.zeros_like(scale)]
+        cells = {"value": value, "scale": scale}
+        cells["spread"] = field("uncertainty") if "uncertainty" in answered else np.zeros_like(scale)
+        if self._is_guided is not None:
+            cells |= {"skew": field("skew"), "guidance": self._is_guided.astype(np.float32)}
         if setup.passes:
             surprise = field("surprise")
             self._drift.count_checks(surprise, setup.usual_surprise)
-            others += [surprise] * self._options.anomalies
+            if self._options.anomalies:
+                cells["surprise"] = self._cross_check.surprise(outputs) if self._cross_check else surprise
         if len(self._starts) == 1:
-            return Cells(value, scale, *others)
+            return Cells(**cells)
 
         observed = ~np.isnan(self._windows)
-        value = self._bridge(value, ~observed.any(axis=1, keepdims=True))
-        stitched = stitch([value, scale, *others], np.where(observed, 1, (scale + 1e-6) ** -2), starts)
-        return Cells(*(each[:, self._steps.start - starts[0] : self._steps.stop - starts[0]] for each in stitched))
+        informed = observed if self._is_guided is None else observed | self._is_guided
+        cells["value"] = self._bridge(value, ~informed.any(axis=1, keepdims=True))
+        stitched = stitch(list(cells.values()), np.where(observed, 1, (scale + 1e-6) ** -2), starts)
+        own_steps = np.s_[:, self._steps.start - starts[0] : self._steps.stop - starts[0]]
+        return Cells(**{name: each[own_steps] for name, each in zip(cells, stitched, strict=True)})
 
     def _bridge(self, value: Floats, empty: Bools) -> Floats:
         """A window with no reading on a channel keeps its shape, at the level of the windows on either side."""
         if not empty.any():
             return value
-        level = self._levels.level[:, self._over].reshape(empty.shape)
+        level = self._bands.levels.level[:, self._over].reshape(empty.shape)
         shift = np.where(empty & ~np.isnan(level), level - value.mean(axis=1, keepdims=True), 0)
         return value + shift.astype(value.dtype)
 
-    def _estimate(self, cells: Cells, gaps: Gaps, excess: Excess | None, level: float) -> Estimate:
-        setup, panel = self._setup, self._panel
-        groups, channels = reach(gaps.length), len(setup.names)
-        if not panel.seen.all():
-            groups = np.where(panel.seen, groups, WHOLE_CHANNEL)
-        half = setup.impute_factors[level].take(groups * channels + np.arange(channels))
-        half *= self._widening[level] * (cells.scale + setup.map_weight * cells.spread)
-        estimate = Estimate(cells.value, half, half)
-        if excess:
-            half = np.hypot(half, normal_factor(level) * excess.deviation)
-            down, up = np.fmax(cells.value - excess.low, 0), np.fmax(excess.high - cells.value, 0)
-            estimate = Estimate(cells.value, half + down, half + up)
-        if (longest := gaps.length.max()) > self._size:
-            estimate = self._across_long_gaps(estimate, gaps, level)
-        if longest > (long := min(self._size, _LONG_GAP)):
-            estimate = within_range(panel, estimate, (gaps.length > long) & self._between_readings(), level)
-        return where_steady(panel, estimate, level)
-
-    def _across_long_gaps(self, estimate: Estimate, gaps: Gaps, level: float) -> Estimate:
-        """Away from a long gap's edges the graph sees no reading, and has no idea how little it knows."""
-        panel, long = self._panel, gaps.length > self._size
-        self._note_long_gaps(long)
-        centres = self._starts + self._size // 2
-        nearest = np.rint(np.interp(self._steps, centres, np.arange(len(centres)))).astype(int)
-        deviation = np.where(panel.seen, self._levels.deviation[:, nearest], panel.deviation)
-        blindness, half = long * np.minimum(4 * gaps.depth / self._size, 1), normal_factor(level) * deviation
-        value, below, above = estimate
-        if self._setup.signature.channels == "together":  # it still sees the other channels, and may know worse
-            half = np.maximum(half, np.minimum(below, above))
-        return Estimate(value, below + blindness * (half - below), above + blindness * (half - above))
-
-    def _between_readings(self) -> Bools:
-        first, last = self._panel.span
-        steps = np.arange(self._steps.start, self._steps.stop)[:, None]
-        return (first < steps) & (steps < last) & self._panel.seen
-
-    def _note_long_gaps(self, long: Bools) -> None:
-        found = (long & self._panel.seen).any(axis=(1, 2))
-        self._notes.long_gaps += int(np.count_nonzero(found & ~self._has_long_gap))
-        self._has_long_gap |= found
-
-    def _uncertainty(self, cells: Cells, estimate: Estimate, mask: Bools) -> Floats:
+    def _uncertainty(self, cells: Cells, estimate: Estimate) -> Floats:
         """The passes show how a fill hangs on the readings near it, and so say nothing far from any: the error does."""
         panel = self._panel
         error = (estimate.below + estimate.above) * (self._setup.error_weight / (2 * normal_factor(MAP_LEVEL)))
-        deviation = np.sqrt(np.square(error) + np.square(cells.spread)) * ~mask
+        deviation = np.sqrt(np.square(error) + np.square(cells.spread))
         uncertainty = panel.scaler.tidy(deviation * panel.scaler.spread)
         return uncertainty if panel.unknown is None else np.where(panel.unknown, np.nan, uncertainty)
 
-    def _rank(self, surprise: Floats) -> Floats:
-        """The share of normal readings that surprise less."""
-        if self._setup.surprises is None:
-            return surprise
-        ranks = [
-            np.interp(surprise[..., channel], usual, SHARES) for channel, usual in enumerate(self._setup.surprises)
-        ]
-        return np.stack(ranks, axis=-1).round(4)
 
-    @property
-    def _clip(self) -> float | None:
-        """The graph's clip, if any reading is beyond it."""
-        clip = self._setup.signature.clip
-        return clip if clip and self._panel.scaler.is_beyond(clip, *self._panel.ends).any() else None
-
-    @cached_property
-    def _levels(self) -> Levels:
-        return fit_levels(self._panel.values, self._panel.scaler, self._clip, self._starts, self._size)
+def _rank(surprise: Floats, usual: Floats) -> Floats:
+    """The share of normal readings that surprise less."""
+    return np.stack([np.interp(surprise[..., channel], own, SHARES) for channel, own in enumerate(usual)], axis=-1)

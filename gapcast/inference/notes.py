@@ -7,21 +7,46 @@ import numpy as np
 
 from gapcast.errors import counted, listing
 from gapcast.guides.history import History
+from gapcast.inference.declared import Declared
 from gapcast.inference.panel import Panel
 from gapcast.inference.query import Query
 from gapcast.inference.setup import Setup
-from gapcast.series.arrays import Bools
+from gapcast.series.arrays import Bools, Floats
+from gapcast.series.bounds import Bounds
+from gapcast.series.coding import Coding
+
+_A_KIND = {"counter": "a counter, which never falls,", "angle": "an angle in degrees"}
 
 
 class Notes:
-    """Gathered piece by piece. Channels are flagged by arrays of series × 1 × channel."""
+    """Gathered piece by piece. Channels are flagged by arrays of series × step × channel."""
 
-    def __init__(self, setup: Setup, query: Query) -> None:
-        self._setup, self._query = setup, query
+    def __init__(self, setup: Setup, declared: Declared, query: Query) -> None:
+        self._setup, self._declared, self._query = setup, declared, query
         self._window = counted(setup.manifest.window, "step")
         self._channels: dict[str, set[int]] = defaultdict(set)
         self.unanswered: list[int] = []
         self.long_gaps = 0
+
+    def coded(self, coding: Coding, has_answers: Bools) -> None:
+        for kind in ("counter", "angle"):
+            is_inferred = np.equal(coding.kinds, kind) & np.equal(self._declared.kinds, None)  # type: ignore[call-overload]
+            self._flag(
+                f"taken for {_A_KIND[kind]} in at least one series; --kinds NAME=number overrides that",
+                is_inferred & has_answers,
+            )
+
+    def outside(self, bounds: Bounds, lowest: Floats, highest: Floats) -> None:
+        remark = "with readings outside the bounds that were given, which come back as they were sent"
+        self._flag(remark, (lowest < bounds.floor) | (highest > bounds.ceiling))
+
+    def bounded(self, bounds: Bounds, fields: Floats, mask: Bools | None) -> None:
+        """Before the fields are clipped. A bound that was given, or shown in training, is no news."""
+        if self._setup.signature.bounds == "series":
+            is_open = ~self._declared.has_bounds if mask is None else ~(self._declared.has_bounds | mask)
+            override = "in at least one series; --bounds NAME=: lifts that"
+            self._flag(f"taken never to be below 0 {override}", is_open & (fields[1] < bounds.floor))
+            self._flag(f"taken never to pass its highest reading {override}", is_open & (fields[2] > bounds.ceiling))
 
     def scaled(self, panel: Panel) -> None:
         if not panel.seen.all():
@@ -44,14 +69,17 @@ class Notes:
     def sentences(self) -> list[str]:
         notes = [*self._query.notes, *unanswered_notes(self._query, self.unanswered), *self._setup.notes]
         for remark, channels in sorted(self._channels.items()):
-            notes.append(f"{remark}: {listing(self._setup.names[index] for index in sorted(channels))}")
+            if channels:
+                notes.append(f"{remark}: {listing(self._setup.names[index] for index in sorted(channels))}")
         if self.long_gaps:
             notes.append(f"with a gap longer than the window of {self._window}: {counted(self.long_gaps, 'series')}")
         return notes
 
     def _flag(self, remark: str, channels: Bools | None) -> None:
         if channels is not None and np.count_nonzero(channels):
-            self._channels[remark].update(np.flatnonzero(channels.any(axis=(0, 1))).tolist())
+            # An angle's sine comes after the user's channels, and fares as its cosine does.
+            own = np.asarray(channels.any(axis=(0, 1)))[: len(self._setup.names)]
+            self._channels[remark].update(np.flatnonzero(own).tolist())
 
 
 def unanswered_notes(query: Query, members: Collection[int]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Series of one length as one array, and the first stage of the pipeline: their scale and their floor."""
+"""Series of one length as one array, as the network is to see them, and their scale."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 from gapcast.bundle.signature import Signature
 from gapcast.inference.setup import Setup
 from gapcast.series.arrays import Bools, Floats, Ints
-from gapcast.series.scaling import Scaler, stops_at_zero
+from gapcast.series.scaling import Scaler
 from gapcast.series.series import Series
 from gapcast.series.statistics import extremes, observed_deviation, reading_counts
 
@@ -34,8 +34,6 @@ class Panel:
     """The channels whose scale would come from readings that are all equal. Their size stands in for it."""
     ends: tuple[Floats, Floats]
     """The lowest and the highest reading."""
-    floor: Floats | None
-    """The least answer: 0 where a channel cannot be negative and never is."""
     trained_deviation: Floats | None
 
     @property
@@ -65,18 +63,14 @@ def stack(series: Sequence[Series]) -> Floats:
     return series[0].values[None] if len(series) == 1 else np.array([each.values for each in series])
 
 
-def fit_panel(setup: Setup, series: Sequence[Series], values: Floats) -> Panel:
-    lowest, highest = extremes(values)
+def fit_panel(
+    setup: Setup, series: Sequence[Series], values: Floats, ends: tuple[Floats, Floats] | None = None
+) -> Panel:
+    lowest, highest = ends or extremes(values)
     seen = ~np.isnan(lowest)
-    floor = None
-    if setup.has_trained_floor:
-        floor = np.where(setup.non_negative & ~(lowest < 0), 0, -np.inf)
-    elif setup.signature.floor == "series":
-        floor = np.where(stops_at_zero(values), 0, -np.inf)
-
     scaler = choose_scaler(setup.signature, setup.scaler, values, (lowest, highest))
     if scaler is setup.scaler:
-        return Panel(series, values, seen, scaler, None, None, None, (lowest, highest), floor, setup.deviation)
+        return Panel(series, values, seen, scaler, None, None, None, (lowest, highest), setup.deviation)
     if setup.signature.scale == "series":
         rescaled, unknown, is_own_scale, deviation = None, _if_any(~seen), seen, None
     else:
@@ -85,7 +79,7 @@ def fit_panel(setup: Setup, series: Sequence[Series], values: Floats) -> Panel:
     if (steady := _if_any(is_own_scale & (lowest == highest))) is not None:
         size = np.where(np.abs(lowest) > 1e-100, np.abs(lowest), 1)
         scaler = Scaler(np.where(steady, lowest, scaler.center), np.where(steady, size, scaler.spread))
-    return Panel(series, values, seen, scaler, rescaled, unknown, steady, (lowest, highest), floor, deviation)
+    return Panel(series, values, seen, scaler, rescaled, unknown, steady, (lowest, highest), deviation)
 
 
 def _if_any(channels: Bools) -> Bools | None:

@@ -15,11 +15,12 @@ from gapcast.bundle.storage import Bundle
 from gapcast.engines.engine import Arrays, Engine, EngineName, usable_cores
 from gapcast.errors import EngineError, InputError, listing, quote
 from gapcast.inference.batches import Batch, concatenate
+from gapcast.inference.declared import Declared
 from gapcast.inference.encoding import graph_inputs
 from gapcast.inference.examples import example_inputs
 from gapcast.inference.folds import FOLDS
 from gapcast.inference.job import Job
-from gapcast.inference.query import Query, SeriesAnswer, require_readings, whole_series
+from gapcast.inference.query import Options, Query, SeriesAnswer, require_readings, whole_series
 from gapcast.inference.setup import Setup
 
 _CALL_WORK = {"cpu": 16_000, "cuda": 2_000_000}  # cells × passes a call: what a cache holds, what fills a GPU
@@ -46,6 +47,7 @@ class Predictor:
         self.call_work = int(_CALL_WORK[engine.device.partition(":")[0]] / self.manifest.signature.cell_cost)
         self.card = Card.of(bundle, engine.name, engine.device)
         self._setups = lru_cache(maxsize=64)(partial(Setup, self.manifest))
+        self._remembered = lru_cache(maxsize=64)(partial(Declared, self.manifest, options=Options()))
 
     @classmethod
     def open(cls, folder: Path, device: str, engine: EngineName = "auto") -> "Predictor":
@@ -80,7 +82,12 @@ class Predictor:
         """Checks the query. The caller then runs each of the job's pieces, as `stream` does."""
         self._check(query)
         names = self.card.names_for(query.channels, query.series[0].values.shape[1])
-        return Job(self._setups(tuple(names), query.options.passes, query.options.level), query)
+        options = query.options
+        setup_for = partial(self._setups, passes=options.passes, level=options.level)
+        setup = setup_for(tuple(names))
+        is_default = not (options.kinds or options.bounds or options.non_negative)
+        declared = self._remembered(tuple(names)) if is_default else Declared(self.manifest, names, options)
+        return Job(setup, declared, query, setup_for)
 
     def run(self, batch: Batch) -> Arrays:
         """One call of the engine."""

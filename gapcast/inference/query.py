@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -12,8 +12,11 @@ from gapcast.bundle.card import Card
 from gapcast.bundle.manifest import Manifest
 from gapcast.bundle.signature import Task
 from gapcast.errors import InputError
+from gapcast.guides.faults import fault_spans
 from gapcast.series.arrays import Bools, Floats, Ints
+from gapcast.series.kinds import Kind
 from gapcast.series.series import Series
+from gapcast.series.spelling import ChannelBounds, Kinds, Texts
 
 
 def _not_one(passes: int) -> int:
@@ -32,7 +35,14 @@ class Options(BaseModel):
     horizon: int | None = Field(None, ge=1, description="Steps ahead; at most and by default the model's.")
     max_gap: int | None = Field(None, ge=0, lt=2**30, description="Gaps of more steps than this stay null.")
     imputation: bool = Field(False, description="Adds the `/impute` answer to a class or a UASA forecast.")
-    anomalies: bool = Field(False, description="Adds `anomaly` to an imputation; needs 10 passes or more.")
+    anomalies: bool = Field(False, description="Adds `anomaly` and `faults` to an imputation; needs 10 passes or more.")
+    kinds: Kinds = Field({}, description="By channel: number, counter, angle or state. By default they are inferred.")
+    bounds: ChannelBounds = Field({}, description="By channel, the least and the greatest answer; null for none.")
+    non_negative: Texts = Field(None, description="Channels whose `bounds` are [0, null].")
+
+    @property
+    def all_bounds(self) -> dict[str, list[float | None]]:
+        return {name: [0.0, None] for name in self.non_negative or []} | self.bounds
 
     def steps_ahead(self, model: Card | Manifest) -> int:
         """The horizon that was asked for, or else the model's default; 0 for a model that does not forecast."""
@@ -60,6 +70,19 @@ class Filled:
     lower: Floats
     upper: Floats
     anomaly: Floats | None = None
+    fault: Ints | None = None
+    """Indexes `faults.FAULTS`."""
+    mean: Floats | None = None
+    """The probability of a state's higher value; NaN for other channels, and None without any state."""
+
+    def faults(self, series: Series, channels: Sequence[str]) -> list[dict[str, Any]]:
+        """Each begins and ends on a stamp of the `series`, or on a step where it has none."""
+        spans = [] if self.fault is None else fault_spans(self.fault, self.mask)
+        ends = series.spelled(np.array([(first, last) for _, first, last, _ in spans], int).ravel())
+        return [
+            {"channel": channels[channel], "start": start, "end": end, "kind": kind}
+            for (channel, *_, kind), start, end in zip(spans, ends[::2], ends[1::2], strict=True)
+        ]
 
 
 @dataclass(frozen=True)
@@ -79,6 +102,16 @@ class Future:
     lower: Floats
     upper: Floats
     existence: Floats
+    mean: Floats | None = None
+    """As an imputation's."""
+
+
+class Traits(NamedTuple):
+    """What a series' channels were taken to be. Bounds are 1 × channel, and infinite where there is none."""
+
+    kinds: tuple[Kind, ...]
+    floor: Floats
+    ceiling: Floats
 
 
 Rows = TypeVar("Rows", Filled, Classified)
@@ -97,6 +130,7 @@ class SeriesAnswer:
     filled: Filled | None = None
     classified: Classified | None = None
     future: Future | None = None
+    traits: Traits | None = None
 
 
 @dataclass(frozen=True)
@@ -116,7 +150,7 @@ def whole_series(query: Query, answers: Iterable[SeriesAnswer]) -> list[SeriesAn
         if rest:
             filled = _end_to_end([each.filled for each in parts if each.filled])
             classified = _end_to_end([each.classified for each in parts if each.classified])
-            first = SeriesAnswer(query.series[member], member, 0, filled, classified)
+            first = SeriesAnswer(query.series[member], member, 0, filled, classified, traits=first.traits)
         found.append(first)
     return found
 

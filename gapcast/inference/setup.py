@@ -35,22 +35,24 @@ class Setup:
         self.scaler = Scaler(column("center", 0), column("spread", 1))
         self.deviation = column("deviation", 1) / self.scaler.spread
         self.lowest, self.highest = column("lowest", -np.inf), column("highest", np.inf)
-        self.non_negative = column("non_negative", False) > 0
-        self.has_trained_floor = self.signature.floor == "training" and bool(self.non_negative.any())
 
         calibration = manifest.calibration
         bands = calibration.impute[bisect_right(PASS_CLASSES, passes) - 1] if calibration.impute else None
         self.map_weight = bands.map_weight if bands else 0.0
+        self.open_ends = bands.open_ends if bands else 1.0
         self.error_weight = 1.0 if bands else 0.0
         """The calibrated error's part in the uncertainty map. Calibration itself needs the passes' spread alone."""
         self.impute_factors = {each: self._factors(bands, each) for each in (level, MAP_LEVEL)}
-        self.forecast_factors = self._factors(calibration.forecast, level)
+        self.forecast_factors = {each: self._factors(calibration.forecast, each) for each in (level, MAP_LEVEL)}
         self.surprises = np.array(calibration.surprises)[self.columns] if calibration.surprises else None
         """Channel × share: the quantiles of a normal reading's surprise."""
         self.usual_surprise = 0 if self.surprises is None else self.surprises[:, SHARES.index(0.9)]
+        if calibration.pass_surprises:
+            self.usual_surprise = np.array(calibration.pass_surprises)[self.columns]
 
         self.notes: list[str] = []
-        if trained and (absent := np.delete(manifest.channel_names, places).tolist()):
+        asked = {channel.name for channel in trained}
+        if trained and (absent := [name for name in manifest.reading_names if name not in asked]):
             self.notes.append(f"not in the input, so never observed: {listing(absent)}")
         if untrained := [channel.name for channel in trained if not channel.readings]:
             self.notes.append(f"never observed in training, so the answers mean little: {listing(untrained)}")

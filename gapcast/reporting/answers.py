@@ -9,8 +9,6 @@ from plotly import graph_objects as go
 from gapcast.inference.query import SeriesAnswer
 from gapcast.reporting.style import BAND, EXISTENCE, MODEL, READING, TRUTH, as_text, panels
 from gapcast.series.arrays import Floats, Ints
-from gapcast.series.series import Series
-from gapcast.series.stamps import spell_stamps
 
 _MANY_POINTS = 5000  # past which SVG is slow
 _HORIZONS_OF_HISTORY = 6
@@ -31,7 +29,7 @@ def plot_answer(
 
     def draw(row: int, name: str, steps: Ints, values: Floats, **style: Any) -> None:
         shown = {"name": name, "legendgroup": name, "showlegend": name not in named and "hoverinfo" not in style}
-        figure.add_trace(kind(x=_stamps(first.series, steps), y=values, **shown, **style), row, 1)
+        figure.add_trace(kind(x=first.series.spelled(steps), y=values, **shown, **style), row, 1)
         if shown["showlegend"]:
             named.add(name)
 
@@ -67,7 +65,3 @@ def plot_answer(
         for name, shares in zip(classes, windows.probabilities.T, strict=True):
             draw(len(channels) + 1, as_text(name), windows.ends, shares, mode="lines+markers")
     return figure.update_yaxes(range=[-0.05, 1.05], row=len(channels) + 1) if extra else figure
-
-
-def _stamps(series: Series, steps: Ints) -> Any:
-    return spell_stamps(series.timeline.stamps(steps)) if series.timeline else steps

@@ -69,13 +69,3 @@ class Scaler:
     def _digits(self) -> Floats:
         digits: Floats = 10.0 ** (7 - np.floor(np.log10(self.spread)))
         return digits
-
-
-def stops_at_zero(values: Floats) -> Bools:
-    """The channels that are counts or are often 0, and are never less."""
-    at_zero: Bools = np.fmin.reduce(values, axis=-2, keepdims=True) == 0
-    if not at_zero.any():
-        return at_zero
-    is_often_zero = (values == 0).sum(axis=-2, keepdims=True) >= 0.01 * reading_counts(values)
-    found: Bools = at_zero & (is_often_zero | ~(values % 1 > 0).any(axis=-2, keepdims=True))
-    return found

@@ -1,10 +1,12 @@
 """The series: what every interface turns its input into."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from gapcast.series.arrays import Bools, Floats, Ints
+from gapcast.series.stamps import spell_stamps
 from gapcast.series.timeline import Timeline
 
 LARGEST_READING = 1e100  # squares and sums of readings stay finite
@@ -31,6 +33,10 @@ class Series:
     def first(self) -> int:
         """The grid's number for step 0."""
         return self.timeline.first if self.timeline else 0
+
+    def spelled(self, steps: Ints) -> list[Any]:
+        """Those steps' stamps as JSON has them, or their numbers where there are none."""
+        return list(spell_stamps(self.timeline.stamps(steps)) if self.timeline and len(steps) else steps.tolist())
 
     def cut(self, start: int, stop: int) -> "Series":
         return Series(

@@ -1,22 +1,28 @@
 """A model's side of a table: reading one for a task, and laying the answers out as another."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from gapcast.bundle.card import Card
 from gapcast.bundle.signature import Task
 from gapcast.errors import InputError, quote
+from gapcast.guides.faults import FAULTS
+from gapcast.inference.declared import by_channel
 from gapcast.inference.distribution import restore_readings
 from gapcast.inference.query import Filled, Future, Options, Query, SeriesAnswer
 from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.gridding import EACH, LATEST
+from gapcast.series.kinds import Kind
 from gapcast.series.stamps import Stamps, join_stamps
 from gapcast.tables.options import TableOptions
 from gapcast.tables.roles import Trained
 from gapcast.tables.sheet import Sheet
+from gapcast.tables.states import as_states
 from gapcast.tables.table import Table, read_table
 
 # What each field of an answer adds to its channel's name.
@@ -27,8 +33,10 @@ IMPUTE_COLUMNS = {
     "lower": "_lower",
     "upper": "_upper",
     "anomaly": "_anomaly",
+    "fault": "_fault",
+    "mean": "_mean",
 }
-FORECAST_COLUMNS = {"values": "", "lower": "_lower", "upper": "_upper", "existence": "_existence"}
+FORECAST_COLUMNS = {"values": "", "lower": "_lower", "upper": "_upper", "existence": "_existence", "mean": "_mean"}
 
 
 def read_for(
@@ -40,14 +48,23 @@ def read_for(
     labels: Sheet | None = None,
     now: str | int | None = None,
     most_cells: int | None = None,
+    kinds: Mapping[str, Kind] | None = None,
 ) -> Table:
-    trained = Trained(card.channels, card.grid, card.classes, TableOptions(**card.table))
+    trained = Trained(
+        card.channels, card.grid, card.classes, TableOptions(**card.table), {**card.kinds, **(kinds or {})}
+    )
     end = EACH if task != "forecast" else LATEST if now is None else now
     return read_table(sheet, options, trained, labels=labels, now=end, most_cells=most_cells)
 
 
 def query_of(table: Table, task: Task, options: Options) -> Query:
-    return Query(task, table.dataset.series, table.dataset.channels, options, table.notes)
+    return Query(task, table.dataset.series, table.dataset.channels, with_states(table, options), table.notes)
+
+
+def with_states(table: Table, options: Options) -> Options:
+    """A column of true and false is a state by its type."""
+    states = dict.fromkeys(table.records.states, "state")
+    return options.model_copy(update={"kinds": states | options.kinds}) if states else options
 
 
 class AnswerTable:
@@ -56,6 +73,8 @@ class AnswerTable:
             raise InputError("imputation: a table holds one task's answer; accept JSON, or ask /impute apart")
         self._table, self._card, self._query = table, card, query
         self._channels, self._ids = table.dataset.channels, table.records.identity.ids
+        kinds = by_channel(card.kinds, self._channels) | by_channel(query.options.kinds, self._channels)
+        self._states = {self._channels[channel] for channel, kind in kinds.items() if kind == "state"}
 
     def frames(self, pieces: Iterable[Sequence[SeriesAnswer]]) -> Iterator[pl.DataFrame]:
         """One frame for each piece that a predictor streams."""
@@ -102,14 +121,16 @@ class AnswerTable:
         # Rows that share a step were averaged for the model, and each gets its own reading back.
         readings = np.stack([given[channel].to_numpy() for channel in self._channels])
         observed = ~np.isnan(readings)
-        fields: dict[str, Floats | Bools] = {"mask": observed, "uncertainty": by_row("uncertainty")}
+        fields: dict[str, NDArray[Any]] = {"mask": observed, "uncertainty": by_row("uncertainty")}
         for name in ("values", "lower", "upper"):
             fields[name] = restore_readings(by_row(name), readings)
         if self._query.options.anomalies:
             fields["anomaly"] = np.where(observed, by_row("anomaly"), np.nan)
-        named = {suffix: fields[name] for name, suffix in IMPUTE_COLUMNS.items() if name in fields}
+            fields["fault"] = by_row("fault") * observed
+        if self._states:
+            fields["mean"] = by_row("mean")
         for index, channel in enumerate(self._channels):
-            replaced[channel] = [_column(channel + suffix, field[index]) for suffix, field in named.items()]
+            replaced[channel] = list(self._columns(channel, index, fields, IMPUTE_COLUMNS))
         return [column for each in given for column in replaced.get(each.name, [each])]
 
     def _rows_and_steps(self, stretch: SeriesAnswer) -> tuple[Ints, Ints]:
@@ -142,20 +163,42 @@ class AnswerTable:
     def _forecast(self, stretches: Sequence[SeriesAnswer]) -> list[pl.Series]:
         horizon = self._query.options.steps_ahead(self._card)
         steps = [len(each.series) + np.arange(horizon) for each in stretches]
-        unknown = Future(*np.full((4, horizon, len(self._channels)), np.nan))
+        unknown = Future(*np.full((5, horizon, len(self._channels)), np.nan))
         fields = {
-            suffix: np.concatenate([getattr(each.future or unknown, field) for each in stretches]).T
-            for field, suffix in FORECAST_COLUMNS.items()
+            name: np.concatenate([getattr(each.future or unknown, name) for each in stretches]).T
+            for name in FORECAST_COLUMNS
+            if name != "mean" or self._states
         }
         return [
             *self._id_column(stretches, steps),
             *self._table.clock.write(*self._stamps(stretches, steps)),
             *(
-                _column(channel + suffix, field[index])
+                column
                 for index, channel in enumerate(self._channels)
-                for suffix, field in fields.items()
+                for column in self._columns(channel, index, fields, FORECAST_COLUMNS)
             ),
         ]
+
+    def _columns(
+        self, channel: str, index: int, fields: dict[str, NDArray[Any]], suffixes: dict[str, str]
+    ) -> Iterator[pl.Series]:
+        """One channel's, from fields of channel × row."""
+        for name, suffix in suffixes.items():
+            if name not in fields or (name == "mean" and channel not in self._states):
+                continue
+            column = _column(channel + suffix, fields[name][index])
+            if name == "fault":
+                column = pl.Series(column.name, FAULTS, pl.String).gather(column)
+            elif name in ("values", "lower", "upper") and channel in self._states:
+                column = self._as_state(channel, column)
+            yield column
+
+    def _as_state(self, channel: str, column: pl.Series) -> pl.Series:
+        records = self._table.records
+        if channel in records.states:
+            return as_states(column, records.states[channel])
+        readings = records.frame[channel].fill_nan(None)
+        return column.round().cast(pl.Int64) if ((readings % 1 == 0) & (readings.abs() < 2**53)).all() else column
 
     def _id_column(self, stretches: Sequence[SeriesAnswer], steps: Sequence[Ints]) -> list[pl.Series]:
         series = np.repeat([each.member for each in stretches], [len(each) for each in steps])
@@ -172,7 +215,7 @@ class AnswerTable:
 
 
 def unfilled(values: Floats) -> Filled:
-    return Filled(values, ~np.isnan(values), values, values, values, values)
+    return Filled(values, ~np.isnan(values), values, values, values, values, np.zeros(values.shape, np.int8), values)
 
 
 def _column(name: str, values: Floats | Bools) -> pl.Series:

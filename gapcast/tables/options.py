@@ -1,17 +1,10 @@
 """The table options, as every interface takes them."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
-
-def as_list(given: Any) -> Any:
-    if isinstance(given, str):
-        return [part.strip() for part in given.split(",") if part.strip()]
-    return [given] if isinstance(given, int | float) else given
-
-
-Texts = Annotated[list[str] | None, BeforeValidator(as_list)]
+from gapcast.series.spelling import Texts
 
 
 class TableOptions(BaseModel):

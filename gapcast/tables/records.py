@@ -1,7 +1,7 @@
 """A sheet read for what it means: wide rows of readings, each with its series, stamp and label."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -17,6 +17,7 @@ from gapcast.tables.numbers import NumberReader
 from gapcast.tables.options import TableOptions
 from gapcast.tables.roles import Roles, Trained, assign_roles, choose_channels
 from gapcast.tables.sheet import UNNAMED, Sheet, as_text, in_natural_order
+from gapcast.tables.states import as_numbers, state_labels
 
 _TIME_NAMES = {"time", "date", "datetime", "timestamp", "step"}
 
@@ -33,6 +34,8 @@ class Records:
     labels: pl.Series | None
     sources: Ints | None = None
     """Each row's position in the table as it was given, where rows were left out or joined."""
+    states: dict[str, pl.Series] = field(default_factory=dict)
+    """What each column of two states writes for 0 and for 1."""
 
 
 def read_records(
@@ -69,9 +72,17 @@ def read_records(
     if roles.variable:
         records = _from_long_form(records, sheet, settings, options, trained, limit, notes)
     else:
-        channels = choose_channels(free, options, trained) or _numeric_columns(free, numbers, roles, options, notes)
+        states = _states(sheet, free, trained)
+        channels = choose_channels(free, options, trained)
+        if channels is None:
+            numeric = {*_numeric_columns(free, numbers, roles, options, notes), *states}
+            channels = [name for name in free if name in numeric]
         channels = [name for name in channels if name not in records.static]
-        records = replace(records, frame=records.frame.with_columns(map(numbers.read, channels)), channels=channels)
+        states = {name: states[name] for name in channels if name in states}
+        readings = [
+            as_numbers(sheet.frame[name], states[name]) if name in states else numbers.read(name) for name in channels
+        ]
+        records = replace(records, frame=records.frame.with_columns(readings), channels=channels, states=states)
     if not records.channels:
         raise InputError(f"expected a column of numbers, found none among {listing(free)}", "no_channels")
     _check_marks(options, records)
@@ -79,6 +90,12 @@ def read_records(
     if ignored := [name for name in records.frame.columns if name not in used]:
         notes.append(f"columns not used by the model: {listing(ignored)}")
     return replace(records, channels=records.channels + records.static)
+
+
+def _states(sheet: Sheet, names: list[str], trained: Trained) -> dict[str, pl.Series]:
+    finder = Names(trained.kinds)
+    found = {name: state_labels(sheet.frame[name], trained.kinds.get(finder.find(name) or "")) for name in names}
+    return {name: labels for name, labels in found.items() if labels is not None}
 
 
 def _lacks(labels_file: Sheet, options: TableOptions) -> bool:

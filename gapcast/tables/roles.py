@@ -1,10 +1,11 @@
 """Which column is what: from the options, from what a model remembers, and from the table itself."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gapcast.errors import InputError, listing, quote
 from gapcast.series.grid import Grid
+from gapcast.series.kinds import Kind
 from gapcast.series.names import Names
 from gapcast.tables.clock import find_time
 from gapcast.tables.options import TableOptions
@@ -19,6 +20,8 @@ class Trained:
     grid: Grid | None = None
     classes: Sequence[str] = ()
     options: TableOptions = field(default_factory=TableOptions)
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    """With those that the request gives."""
 
 
 @dataclass(frozen=True)

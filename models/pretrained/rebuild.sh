@@ -3,9 +3,12 @@
 # docs/accuracy.md says where it comes from.
 set -eu
 here=$(dirname "$0")
+# A run that was stopped goes on from here. Empty it to start afresh.
+saved="$here/../../benchmarks/work/checkpoints"
+mkdir -p "$saved"
 
-python -m gapcast.training.pretraining impute "$here/general-impute" 9000
-python -m gapcast.training.pretraining forecast "$here/general-forecast" 18000
+python -m gapcast.training.pretraining impute "$here/general-impute" 80000 "$saved/impute.pt"
+python -m gapcast.training.pretraining forecast "$here/general-forecast" 18000 "$saved/forecast.pt"
 [ -n "${1:-}" ] || exit 0
 
 gapcast train classify "$1/gait.csv" --id window --time step --label mode \

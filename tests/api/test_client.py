@@ -25,7 +25,7 @@ def small_server(bundles):
 @pytest.mark.parametrize(
     ("name", "task", "frame"),
     [
-        ("weather", "impute", generated.weather(1501, seed=4)),
+        ("walks", "impute", generated.walks(150, seed=4).drop("walk", "step")),
         ("walks", "classify", generated.walks(150, seed=4)),
         ("walks", "classify", generated.walks(150, seed=4).drop("walk", "step")),
         ("shops", "forecast", generated.shops(100, seed=4)),
@@ -37,6 +37,14 @@ def test_what_is_too_large_for_one_request_is_split_with_the_same_numbers(small_
         getattr(model, task)(frame).to_frame() for model in (small_server.model(name), gapcast.load(bundles / name))
     )
     assert_frame_equal(remote, local, abs_tol=1e-3)
+
+
+def test_a_series_whose_guides_are_fitted_in_parts_is_filled_as_well_and_gets_a_note(small_server, weather):
+    truth, shown = (generated.weather(1501, seed=4, missing=each) for each in (0, 0.15))
+    remote, local = (model.impute(shown) for model in (small_server.model("weather"), weather))
+    ours, whole = ((each.values["temp"] - truth["temp"]).abs().mean() for each in (remote, local))
+    assert ours == pytest.approx(whole, rel=0.2)
+    assert "cut along time" in remote.notes[-1]
 
 
 def test_a_gap_longer_than_a_request_is_still_filled(small_server):

@@ -97,5 +97,5 @@ def test_json_has_every_field_of_several_channels_and_series(shipped, task, opti
     series = [holed(steps, seed)[1] for seed in (1, 2)]
     body = {"series": [{"values": np.where(np.isnan(each), None, each).tolist()} for each in series], **options}
     answer, result = shipped.post(f"/{task}", json=body).json()["series"][1], getattr(GENERAL, task)(series, **options)
-    for field in answer.keys() - {"id"}:
+    for field in answer.keys() - {"id", "kinds", "bounds", "faults"}:
         np.testing.assert_allclose(np.array(answer[field], float), getattr(result, field)[1], rtol=1e-4, atol=1e-3)

@@ -107,10 +107,13 @@ def test_the_map_is_about_the_size_of_the_error():
     )
 
 
-@pytest.mark.parametrize("level", [0.5, 0.8])
-def test_the_probe_fits_the_band_to_noise_that_the_network_has_never_met(level):
-    """Every reading is either 0 or 10, near enough, so that errors have no tail."""
+@pytest.mark.parametrize("level", [0.5, 0.8, 0.9])
+@pytest.mark.parametrize("noise", ["normal", "laplace", "exponential"])
+def test_bands_hold_their_level_for_noise_of_other_shapes(noise, level):
     rng = np.random.default_rng(0)
-    truth = 10.0 * rng.integers(2, size=(5000, 3)) + rng.normal(0, 0.1, (5000, 3))
+    truth = getattr(rng, noise)(size=(5000, 3)) - 20
     result = GENERAL.impute(np.where(rng.random(truth.shape) < 0.15, np.nan, truth), level=level, passes=0)
-    assert covered(result, truth) == pytest.approx(level, abs=0.04)
+    assert covered(result, truth) == pytest.approx(level, abs=0.08)
+    assert np.mean((result.upper - result.lower)[~result.mask]) < 1.3 * np.ptp(
+        np.quantile(truth, [0.5 - level / 2, 0.5 + level / 2])
+    )

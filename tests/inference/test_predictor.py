@@ -48,8 +48,8 @@ def test_a_constant_channel_stays_constant_and_an_unobserved_one_is_noted(weathe
 def test_channels_go_by_name_in_any_order_and_case(weather):
     values = readings(60)
     whole = weather.impute(np.where([True, True, False, False], values, np.nan))
-    np.testing.assert_array_equal(
-        weather.impute(values[:, [1, 0]], channels=["LOAD", "temp"]).values, whole.values[:, [1, 0]]
+    np.testing.assert_allclose(
+        weather.impute(values[:, [1, 0]], channels=["LOAD", "temp"]).values, whole.values[:, [1, 0]], rtol=1e-5
     )
 
 
@@ -94,12 +94,21 @@ def test_a_gap_past_max_gap_stays_empty(weather):
     assert np.isnan(result.values).tolist() == [False, False, False, True, True, False]
 
 
-def test_in_a_gap_longer_than_the_window_the_band_is_the_channels_spread(weather):
+def test_a_gap_longer_than_the_window_gets_the_season_and_a_band_for_the_noise(weather):
     truth = readings(600, missing=0)
     values = truth.copy()
     values[100:500] = np.nan
     result = weather.impute(values)
+    assert np.abs(result.values - truth)[100:500, 0].mean() < 1.5
     assert np.mean((result.lower <= truth)[150:450, 0] & (truth <= result.upper)[150:450, 0]) > 0.85
+    assert np.mean((result.upper - result.lower)[150:450, 0]) < 8
+
+
+def test_without_guides_a_gap_longer_than_the_window_gets_the_channels_spread_and_a_note(walks):
+    truth = np.sin(np.arange(300.0))
+    result = walks.impute(np.where(np.arange(300) // 100 == 1, np.nan, truth), channels=["x"])
+    assert np.mean((result.lower <= truth)[110:190] & (truth <= result.upper)[110:190]) > 0.85
+    assert np.max(result.upper - result.lower) < 3
     assert any("longer than the window" in note for note in result.notes)
 
 

@@ -60,7 +60,7 @@ def test_a_fill_and_its_band_stay_near_the_range_of_the_readings_around_them(see
 @each_seed
 def test_the_answer_for_other_units_is_the_same_answer_in_those_units(seed, task):
     values = draw(seed)
-    values = values[:, np.nanstd(values, axis=0) > 0]
+    values = values[:, [len(np.unique(each)) > 3 for each in values.T]]  # equal readings get a band from their size
     values = values - 2 * np.nanmax(np.abs(values), axis=0)  # so that no floor applies
     factor, shift = 10.0 ** (seed % 9 - 4), 3.3 * np.nanstd(values, axis=0)
     plain, other = (fields(getattr(GENERAL, task)(each)) for each in (values, factor * (values - shift)))

@@ -98,7 +98,7 @@ def one(**series):
             422,
             "series[0].values[0][1]: expected a number or null, found '2'",
         ),
-        ("impute", one(values=[1, True]), 422, "values[1]: expected a number or null, found True"),
+        ("impute", one(values=[1, True]), 422, "values[0]: expected true, false or null, as elsewhere"),
         ("impute", one(values=[1, [2]]), 422, "values[1]: expected a number"),
         ("impute", one(values=[1e308]), 422, "expected a number below"),
         ("impute", one(values=[]), 422, "at least one step"),

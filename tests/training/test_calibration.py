@@ -61,22 +61,18 @@ def test_when_labels_are_noise_then_calibration_takes_the_confidence_away(bundle
 
 
 def filled(model, steps=40):
-    values = np.where(np.arange(steps) % 5 == 2, np.nan, np.sin(np.arange(steps) / 2.0) + np.arange(steps) % 3)
+    values = np.where(np.arange(steps) % 5 == 2, np.nan, np.sin(np.arange(steps) / 2.0) + np.arange(steps) % 3 - 5)
     return model.answer(Query("impute", [Series(values[:, None])]))[0].filled
 
 
 def test_the_passes_spread_counts_in_the_band_by_its_weight_and_always_in_the_map():
     folder, ones = find_bundle("general-impute"), [[1.0] * len(LEVELS)]
-    spread = filled(predictor(folder, impute=[], probe=False)).uncertainty
+    spread = filled(predictor(folder, impute=[])).uncertainty
     plain, weighted = (
-        filled(predictor(folder, impute=[Bands(by_reach=ones * 9, by_channel=ones, map_weight=each)] * 3, probe=False))
+        filled(predictor(folder, impute=[Bands(by_reach=ones * 9, by_channel=ones, map_weight=each)] * 3))
         for each in (0, 0.5)
     )
     assert spread.max() > 0.01
-    np.testing.assert_allclose(weighted.upper - plain.upper, 0.5 * spread, atol=1e-5)
-    np.testing.assert_allclose(plain.uncertainty, np.hypot(spread, (plain.upper - plain.values) / 1.645), rtol=1e-3)
-
-
-def test_a_series_too_short_to_probe_gets_15_percent_more_width():
-    plain, probing = (filled(predictor(find_bundle("general-impute"), probe=each)) for each in (False, True))
-    np.testing.assert_allclose(probing.upper - probing.lower, 1.15 * (plain.upper - plain.lower), rtol=1e-4)
+    width = plain.upper - plain.lower
+    np.testing.assert_allclose(weighted.upper - weighted.lower - width, spread, atol=1e-5)
+    np.testing.assert_allclose(plain.uncertainty, np.hypot(spread, width / 2 / 1.645), rtol=1e-3)

@@ -1,6 +1,7 @@
 import numpy as np
 
-from gapcast.training.generated_batches import GeneratedFutures, GeneratedGaps
+from gapcast.training.gap_batches import GapBatches
+from gapcast.training.generated_batches import GeneratedFutures, generated_question
 from gapcast.training.generator import Generator
 from gapcast.training.pretraining import general_manifest
 
@@ -19,7 +20,7 @@ def test_generated_lines_have_seasons_counts_and_gaps_that_keep_hours():
 def test_pretraining_batches_are_finite_and_hide_something():
     rng = np.random.default_rng(0)
     gaps, futures = (
-        GeneratedGaps(general_manifest("impute")).draw(64, rng),
+        GapBatches(general_manifest("impute"), generated_question, pool=400, uses=1).draw(64, rng),
         GeneratedFutures(general_manifest("forecast")).draw(64, rng),
     )
     assert all(np.isfinite(each).all() for each in (gaps.truth, *gaps.inputs.values(), futures.truth, futures.weight))

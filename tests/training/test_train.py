@@ -60,7 +60,8 @@ def test_a_seed_and_a_number_of_steps_give_the_same_bundle_from_arrays(tmp_path)
 
 @pytest.mark.parametrize("layout", ["axial", "joint"])
 def test_the_other_layouts_train_and_export(tmp_path, layout):
-    model = train("impute", generated.weather(300), tmp_path / "out", 60, {"layout": layout, "heads": 2}, window=20)
+    sizes = {"layout": layout, "heads": 2, "guided": False}
+    model = train("impute", generated.weather(300), tmp_path / "out", 60, sizes, window=20)
     assert model.card.scores["mae"].model < model.card.scores["mae"].baseline
 
 
@@ -88,7 +89,7 @@ def test_a_graph_that_differs_from_torch_is_not_written(tmp_path, monkeypatch):
         ("impute", {"horizon": 3}, "are for forecasts"),
         ("impute", {"model": {"depth": 3}}, "'depth' is unknown"),
         ("impute", {"model": {"width": 0}}, "width"),
-        ("impute", {"non_negative": "snow"}, "--non-negative.* found 'snow'"),
+        ("impute", {"non_negative": "snow"}, "bounds.* found 'snow'"),
         ("impute", {"minutes": 0}, "minutes"),
         ("impute", {"colour": "red"}, "colour: unknown"),
     ],

@@ -56,3 +56,22 @@ def test_tuning_learns_what_the_general_model_cannot_know(tmp_path):
     shown = np.where(np.arange(6)[:, None] == 3, np.nan, truth)
     ours, general = (np.abs(each.impute(shown).values - truth).mean() for each in (tuned, gapcast.load("general")))
     assert ours < 0.7 * general
+
+
+def test_a_new_imputer_that_loses_to_the_general_one_gives_way_to_it(tmp_path):
+    """Two steps teach it nothing, and the series are too short for guides."""
+    rng = np.random.default_rng(0)
+    truth = np.sin(np.arange(24)[:, None] / 2 + rng.uniform(0, 6, (80, 1, 1))) + rng.normal(0, 0.01, (80, 24, 1))
+    model = gapcast.train("impute", truth, out=tmp_path / "model", config={"fit": {"steps": 2}}, quiet=True)
+    shown = np.where(np.arange(24)[:, None] % 7 == 3, np.nan, truth)
+    np.testing.assert_allclose(model.impute(shown).values, gapcast.load("general").impute(shown).values, atol=1e-4)
+    assert model.card.credit.startswith("Started from general-impute")
+
+
+def test_a_trained_imputer_fills_outages_as_well_as_the_general_one(weather):
+    truth = generated.weather(2000, seed=7, missing=0).select("temp", "load").to_numpy()
+    shown = np.where((np.arange(2000) % 450 < 70)[:, None], np.nan, truth)
+    ours, general = (
+        each.impute(shown, channels=["temp", "load"]).values for each in (weather, gapcast.load("general"))
+    )
+    assert np.abs(ours - truth).mean() < 1.03 * np.abs(general - truth).mean()

@@ -1,0 +1,94 @@
+"""The series that share a panel, through the stages of the tasks that they are wanted for."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gapcast.inference import finishing
+from gapcast.inference.batches import Batch, Outputs
+from gapcast.inference.classify import Classifying
+from gapcast.inference.drift import Drift
+from gapcast.inference.forecast import Forecasting
+from gapcast.inference.impute import Imputing
+from gapcast.inference.kinds import Coded
+from gapcast.inference.notes import Notes
+from gapcast.inference.panel import fit_panel
+from gapcast.inference.query import Filled, Future, Query, SeriesAnswer, Traits
+from gapcast.inference.setup import Setup
+from gapcast.series.arrays import Floats
+from gapcast.series.bounds import Bounds
+from gapcast.series.coding import Coding
+from gapcast.series.statistics import extremes
+
+
+class Readings(NamedTuple):
+    """Series × step × channel as the user gave them, with their extremes and what they were found to be."""
+
+    values: Floats
+    ends: tuple[Floats, Floats]
+    coding: Coding
+    bounds: Bounds
+
+
+class Group:
+    def __init__(
+        self, setup: Setup, query: Query, members: list[int], readings: Readings, notes: Notes, drift: Drift
+    ) -> None:
+        task, options = query.task, query.options
+        self.members, self._series = members, [query.series[member] for member in members]
+        self._readings, self._options, self._notes = readings, options, notes
+        self._has_readings = np.asarray(~np.isnan(readings.ends[0]).all(axis=(1, 2)))
+        notes.unanswered += [member for member, has in zip(members, self._has_readings, strict=True) if not has]
+
+        self._coded, values, ends = None, readings.values, readings.ends
+        if not readings.coding.is_plain:
+            self._coded = Coded(readings.coding, self._series, values, setup.names, task == "forecast")
+            notes.coded(readings.coding, np.isnan(values) | (task == "forecast"))
+            values, ends = self._coded.values, extremes(self._coded.values)
+        drift.count_readings(values, setup)
+
+        self._imputing = self._classifying = self._forecasting = None
+        if task == "forecast":
+            self._forecasting = Forecasting(setup, self._series, values, options.steps_ahead(setup.manifest), notes)
+        if task != "forecast" or options.imputation:
+            panel = fit_panel(setup, self._series, values, ends)
+            notes.scaled(panel)
+            if task == "classify":
+                self._classifying = Classifying(setup, panel)
+            if task == "impute" or options.imputation:
+                self._imputing = Imputing(setup, panel, options, notes, drift)
+
+    def prepare(self, steps: range) -> list[Batch]:
+        self._steps, self._imputed_steps = steps, self._coded.needed_for(steps) if self._coded else steps
+        batches = [batch for task in (self._classifying, self._forecasting) if task for batch in task.batches]
+        return batches + self._imputing.prepare(self._imputed_steps) if self._imputing else batches
+
+    def finish(self, outputs: Outputs) -> Iterator[SeriesAnswer]:
+        steps, kinds = self._steps, self._readings.coding.kinds
+        classified = self._classifying.finish(outputs) if self._classifying else [None] * len(self.members)
+        parts = zip(self._filled(outputs), classified, self._futures(outputs), strict=True)
+        for index, (member, whole, part) in enumerate(zip(self.members, self._series, parts, strict=True)):
+            series = whole if len(steps) == len(whole) else whole.cut(steps.start, steps.stop)
+            if self._has_readings[index]:
+                traits = Traits(kinds, *(side[index] for side in self._readings.bounds))
+                yield SeriesAnswer(series, member, steps.start, *part, traits)
+            else:
+                yield SeriesAnswer(series, member, steps.start)
+
+    def _filled(self, outputs: Outputs) -> Iterable[Filled | None]:
+        if not self._imputing:
+            return [None] * len(self.members)
+        modelled, steps, readings = self._imputing.finish(outputs), self._steps, self._readings
+        if self._coded:
+            first = steps.start - self._imputed_steps.start
+            modelled = self._coded.imputed(modelled, self._imputed_steps).cut(slice(first, first + len(steps)))
+        return finishing.filled(modelled, readings.values, steps, readings.bounds, self._options, self._notes)
+
+    def _futures(self, outputs: Outputs) -> Iterable[Future | None]:
+        if not self._forecasting:
+            return [None] * len(self.members)
+        modelled = self._forecasting.finish(outputs)
+        if self._coded:
+            modelled = self._coded.forecast(modelled, self._options.level)
+        return finishing.futures(modelled, self._readings.bounds, self._options, self._notes)
