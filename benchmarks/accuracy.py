@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import ablations, classification, forecasting, imputation, small_data, zero_shot
+from benchmarks import ablations, classification, faults, forecasting, imputation, outages, small_data, zero_shot
 from benchmarks.harness import Bench
 
 # Each table, and the minutes that each of its models may fit for.
@@ -21,6 +21,8 @@ TABLES = {
     "forecast-beijing": (forecasting.beijing, 3),
     "forecast-etth1": (forecasting.etth1, 2),
     "small-data": (small_data.run, 0.4),
+    "outages": (outages.run, 1),
+    "faults": (faults.run, 0),
     "zero-shot-impute": (zero_shot.imputation, 0),
     "zero-shot-forecast": (zero_shot.forecasts, 0),
     "fine-tune": (zero_shot.fine_tuning, 0.5),

@@ -6,10 +6,13 @@ import numpy as np
 
 from benchmarks import datasets
 from benchmarks.harness import Bench, coverage_row, peer, row, stack
+from benchmarks.outages import outage_steps
+from gapcast.bundle.storage import general_bundle
 from gapcast.evaluation.backtest import Backtest, combine
 from gapcast.evaluation.coverage import measure_coverage
 from gapcast.evaluation.hiding import hide_evenly
 from gapcast.evaluation.scores import score_values, units
+from gapcast.inference.predictor import Predictor
 from gapcast.inference.query import Options, Query
 from gapcast.series.dataset import Dataset
 from gapcast.series.series import Series
@@ -58,7 +61,20 @@ def etth1(bench: Bench) -> None:
 
 def _by_time(bench: Bench, name: str, dataset: Dataset, cut: int) -> None:
     (series,) = dataset.series
-    _report(name, bench.train("impute", dataset, [series.cut(0, cut)]), [series.cut(cut, len(series))])
+    backtest, test = bench.train("impute", dataset, [series.cut(0, cut)]), [series.cut(cut, len(series))]
+    _report(name, backtest, test)
+    _beside_general(name, backtest, test)
+
+
+def _beside_general(name: str, trained: Backtest, test: list[Series]) -> None:
+    """MAE, trained and general, also on outages that take every channel."""
+    general = Backtest(Predictor.of(general_bundle("impute"), "cpu"), trained.names, test)
+    questions = {question: _hidden(test, *shape) for question, shape in QUESTIONS.items()}
+    for length in (6, 24, 72, 240):
+        questions[f"outages of {length}"] = [each.mask & outage_steps(len(each), length)[:, None] for each in test]
+    for question, hidden in questions.items():
+        found = (each.impute(test, hidden, Options(passes=0)) for each in (trained, general))
+        row(f"{name}, {question}", *(score_values(each, trained.manifest)["mae"].model for each in found))
 
 
 def _hidden(test: list[Series], rate: float, run: int) -> list[np.ndarray]:

@@ -32,6 +32,47 @@ def saits(train: np.ndarray, test: np.ndarray, minutes: np.ndarray) -> np.ndarra
     return model.predict({"X": test})["imputation"]
 
 
+def saits_on_gaps(shown: np.ndarray, minutes: np.ndarray) -> np.ndarray:
+    """SAITS, trained on windows of the very step × channel series that it then fills."""
+    window, mean, deviation = 96, np.nanmean(shown, axis=0), np.nanstd(shown, axis=0)
+    scaled = np.pad((shown - mean) / deviation, ((0, -len(shown) % window), (0, 0)), constant_values=np.nan)
+    windows = np.array([scaled[start : start + window] for start in range(0, len(scaled) - window, window // 8)])
+    windows = windows[~np.isnan(windows).all(axis=(1, 2))]
+    filled = saits(windows, scaled.reshape(-1, window, shown.shape[1]), minutes)
+    return filled.reshape(scaled.shape)[: len(shown)] * deviation + mean
+
+
+def decomposition(shown: np.ndarray, day: np.ndarray) -> np.ndarray:
+    """Takes out a robust STL's daily season, draws lines across the gaps, and puts the season back."""
+    from statsmodels.tsa.seasonal import STL
+
+    def across(line: np.ndarray) -> np.ndarray:
+        read = np.flatnonzero(~np.isnan(line))
+        return np.interp(np.arange(len(line)), read, line[read])
+
+    def fill(line: np.ndarray) -> np.ndarray:
+        filled = across(line)
+        for _ in range(3):  # since the first lines flatten the season
+            season = STL(filled, period=int(day), seasonal=11, robust=True).fit().seasonal
+            filled = across(line - season) + season
+        return filled
+
+    return np.array([fill(line) for line in shown.T]).T
+
+
+def kalman(shown: np.ndarray, day: np.ndarray) -> np.ndarray:
+    """The smoother of a level, a daily season of four harmonics and autoregressive noise, by maximum likelihood."""
+    from statsmodels.tsa.statespace.structural import UnobservedComponents
+
+    def fill(line: np.ndarray) -> np.ndarray:
+        mean, deviation, season = np.nanmean(line), np.nanstd(line), [{"period": int(day), "harmonics": 4}]
+        model = UnobservedComponents((line - mean) / deviation, "local level", freq_seasonal=season, autoregressive=1)
+        fitted = model.fit([1e-3, 1e-4, 1e-5, 0.03, 0.9], disp=False, cov_type="none")
+        return fitted.smoother_results.smoothed_forecasts[0] * deviation + mean
+
+    return np.array([fill(line) for line in shown.T]).T
+
+
 def chronos(model: str, history: np.ndarray, horizon: np.ndarray) -> np.ndarray:
     """Zero-shot: its median of the values, and the mean of its quantiles of the mask."""
     import torch
@@ -73,4 +114,5 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     peer, source, target = sys.argv[1:]
     forecasters = {"chronos": partial(chronos, "chronos-2"), "bolt": partial(chronos, "chronos-bolt-tiny")}
-    np.save(target, {"saits": saits, "lightgbm": lightgbm, **forecasters}[peer](**np.load(source)))
+    others = {each.__name__: each for each in (saits, saits_on_gaps, decomposition, kalman, lightgbm)}
+    np.save(target, (forecasters | others)[peer](**np.load(source)))
