@@ -13,6 +13,8 @@ from gapcast.series.statistics import observed_mean
 _RECENT_STEPS = 5000
 _FEWEST_ZEROS = 3
 _FEWEST_BENDS = 6  # at the low levels, and at the high ones
+_WHOLE = 0.98  # the others are means of readings that share a step
+_FINE = 150  # whole numbers that reach this high are not rounded degrees
 _VISITS = 5
 _DISTINCT = 20
 
@@ -38,8 +40,10 @@ def infer_bounds(values: Floats, lowest: Floats, highest: Floats) -> Bounds:
 def _stops_at_zero(values: Floats, touches_zero: Bools) -> Bools:
     """It counts, it rests at 0, or its noise shrinks toward 0. A temperature on its way to frost does none of these."""
     growth, doubt = _noise_growth(values)
-    is_whole = _count(np.rint(values) == values) == _count(values == values)
-    stops: Bools = (is_whole & ~(growth < 0.25)) | ((growth > 0.6) & (growth > 3 * doubt))
+    counts = _count(np.rint(values) == values) >= _WHOLE * _count(values == values)
+    if (has_even_noise := counts & (growth < 0.25)).any():
+        counts &= ~(has_even_noise & _bends_are_noise(values))
+    stops: Bools = counts | ((growth > 0.6) & (growth > 3 * doubt))
     if touches_zero.any():
         next_lowest = np.fmin.reduce(np.where(values > 0, values, np.nan), axis=-2, keepdims=True)
         zeros = _count(values == 0)
@@ -64,6 +68,13 @@ def _noise_growth(values: Floats) -> tuple[Floats, Floats]:
         (low_level, high_level), (low_bend, high_bend) = np.log(sums / counts)
         span = np.where(counts.min(axis=0) >= _FEWEST_BENDS, high_level - low_level, np.nan)
         return (high_bend - low_bend) / span, np.sqrt((1 / counts).sum(axis=0)) / span
+
+
+def _bends_are_noise(values: Floats) -> Bools:
+    """A car park's bends are the shape of its day, and say nothing of its noise."""
+    rises, bends = (observed_mean(np.abs(np.diff(values, order, axis=-2))) for order in (1, 2))
+    are_noise: Bools = (bends > rises) | (_count(values >= _FINE) == 0)
+    return are_noise
 
 
 def _is_ceiling(values: Floats, highest: Floats) -> Bools:

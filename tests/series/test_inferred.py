@@ -42,6 +42,11 @@ KINDS = {
 BOUNDS = {
     "counts": (lambda rng: rng.poisson(8 + 7 * DAY), 0, np.inf),
     "large counts": (lambda rng: rng.poisson(500 + 300 * DAY), 0, np.inf),
+    "a car park, with two readings on one step": (
+        lambda rng: (900 + 800 * DAY + 60 * slow(rng)).round().clip(1) + 0.5 * (STEPS == 7),
+        0,
+        np.inf,
+    ),
     "rain": (lambda rng: rng.exponential(size=400) * (rng.random(400) < 0.1), 0, np.inf),
     "a concentration": (lambda rng: np.exp(slow(rng) + rng.normal(0, 0.1, 400)), 0, np.inf),
     "autumn": (lambda rng: np.linspace(25, 5, 400) + rng.normal(size=400), -np.inf, np.inf),
