@@ -4,9 +4,10 @@ import numpy as np
 
 from gapcast.bundle.manifest import SHARES
 from gapcast.guides.blocks import Blocks, takes_guides
-from gapcast.guides.excess import Excess, fit_excess
+from gapcast.guides.excess import Excess
 from gapcast.guides.faults import find_faults, with_spikes
 from gapcast.guides.outages import IS_GUIDED
+from gapcast.guides.peaks import Peak, excess_with_peaks, find_peaks
 from gapcast.inference.batches import Batch, Outputs
 from gapcast.inference.cross_check import CrossCheck
 from gapcast.inference.distribution import (
@@ -39,14 +40,17 @@ class Imputing:
         manifest = setup.manifest
         self._size = min(panel.length, manifest.window)
         self._starts = covering_starts(panel.length, self._size)
+        self._bands = GapBands(setup, panel, self._starts, self._size, notes)
         self._blocks = self._cross_check = self._faults = None
+        self._peaks: list[Peak] = []
         if takes_guides(inputs := manifest.signature.graphs["impute"].inputs):
             periods = manifest.periods_of("impute", panel.series, panel.values, panel.scaler)
             self._blocks = Blocks(inputs, panel.values, panel.scaler, periods)
             self._cross_check = CrossCheck(setup, panel, periods) if options.anomalies else None
+            if clip := self._bands.clip:
+                self._peaks = find_peaks(panel.values, panel.scaler, clip, periods)
         if options.anomalies:
             self._faults = find_faults(panel.values, two_periods(panel.series, panel.values, panel.scaler, pooled=True))
-        self._bands = GapBands(setup, panel, self._starts, self._size, notes)
 
     def prepare(self, steps: range) -> list[Batch]:
         """The batches whose outputs `finish` takes next."""
@@ -70,7 +74,11 @@ class Imputing:
         first = max(steps.start - margin, 0)
         around, inner = panel.values[:, first : steps.stop + margin], slice(steps.start - first, steps.stop - first)
         gaps = Gaps(*(each[:, inner] for each in measure_gaps(~np.isnan(around))))
-        excess = fit_excess(panel.scaler.exact(around), clip) if (clip := self._bands.clip) else None
+        excess = (
+            excess_with_peaks(panel.scaler.exact(around), first, clip, self._peaks)
+            if (clip := self._bands.clip)
+            else None
+        )
         cells = self._decode(outputs, excess, first)
         excess = excess and Excess(*(each[:, inner] for each in excess))
         estimates = {level: self._bands.estimate(steps, cells, gaps, excess, level) for level in setup.impute_factors}

@@ -89,3 +89,14 @@ def test_a_gap_at_the_end_of_a_short_series_is_covered(steps):
     result = GENERAL.impute(np.where(np.arange(steps)[:, None] >= steps - 3, np.nan, truth), passes=0)
     assert covered(result, truth) == pytest.approx(0.9, abs=0.065)
     assert width(result) < 6 * error(result, truth)
+
+
+def test_a_nightly_peak_far_above_the_rest_is_filled_to_its_height():
+    rng = np.random.default_rng(0)
+    is_peak = np.arange(3000) % 48 == 5
+    truth = rng.normal(10, 1, 3000) + is_peak * rng.normal(500, 20, 3000)
+    result = GENERAL.impute(without(truth, slice(1000, 1500), 2021, 2070))
+    assert np.abs(result.values - truth)[is_peak].max() < 70
+    assert np.abs(result.values - truth)[~is_peak].max() < 5
+    assert covered(result, truth) > 0.8
+    assert np.max(result.upper - result.lower) < 120
