@@ -34,8 +34,8 @@ _FORECASTER = TimefliesConfig(1, 384, 336, (1, 1), patch=32, width=16, prior_wid
 _HISTORY = 2048
 _POOL, _USES = 30_000, 4
 _VALIDATION_BATCHES = 100
-_REAL_OVER_GENERATED = (1.04, 1.04, 1.02, 1.02, 1.04, 1.08, 1.08, 1.14, 1.14)
-_OPEN_ENDS = 1.3
+_REAL_OVER_GENERATED = (1.03, 1.03, 1.05, 1.05, 1.05, 1.08, 1.08, 1.17, 1.17)
+_OPEN_ENDS = 1.4
 """How much wider bands have to be on real series: by gap length, and at a short series' ends. See docs/models.md."""
 
 
