@@ -14,6 +14,7 @@ from gapcast.series.statistics import extremes, observed_mean, reading_counts
 
 LONGEST_PERIOD = 1440
 _SHORTEST_LAG = 4
+_BROAD_PEAK = 30  # steps
 _READINGS_FOR_AN_OWN_PERIOD = 64  # fewer often show one by chance
 _RECENT_STEPS = 20_000
 _CYCLES = {"integer": [], "clock": [DAY, 7 * DAY], "business": [5 * DAY], "month": [12 * MONTH]}
@@ -93,7 +94,17 @@ def _peaks(curves: Floats) -> Ints:
     highest = heights.max(axis=1, keepdims=True)
     first = 1 + (heights >= 0.8 * highest).argmax(axis=1, keepdims=True)
     found: Ints = (1 + (heights * (lags < 1.25 * first)).argmax(axis=1)) * (highest[:, 0] > 0)
+    for row in np.flatnonzero(found >= _BROAD_PEAK):
+        found[row] = _sharpened(curves[row], found[row])
     return found
+
+
+def _sharpened(curve: Floats, period: int) -> int:
+    """A long period's peak is broad. One step off, its multiples miss their peaks by more and more."""
+    reach = 1 + period // 30
+    nearby = np.arange(period - reach, period + reach + 1)
+    multiples = np.arange(1, (len(curve) - 1) // nearby[-1] + 1)
+    return int(nearby[curve[np.outer(nearby, multiples)].sum(axis=1).argmax()]) if len(multiples) > 1 else period
 
 
 def _autocorrelations(lines: Floats, longest: int) -> Floats:

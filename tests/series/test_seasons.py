@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from gapcast.series.grid import Grid
-from gapcast.series.seasons import find_periods, seasonal_mean
+from gapcast.series.scaling import Scaler
+from gapcast.series.seasons import find_periods, seasonal_mean, two_periods
 from gapcast.series.series import Series
 
 
@@ -23,3 +24,11 @@ def test_noise_has_only_the_calendars_periods():
 def test_the_seasonal_mean_continues_the_cycle():
     history = np.array([[9, 1, np.nan, 5, 3, np.nan, 7]]).T
     np.testing.assert_allclose(seasonal_mean(history, 3, 4)[:, 0], [2, 5, 7, 2])
+
+
+def test_a_long_period_is_found_to_the_step_beside_slow_noise():
+    rng = np.random.default_rng(0)
+    slow = np.array([np.convolve(rng.normal(size=4300), np.ones(301) / 12, "valid") for _ in range(30)])
+    values = (np.sin(2 * np.pi * np.arange(4000) / 144) + 0.4 * slow)[..., None]
+    periods = two_periods(list(map(Series, values)), values, Scaler.fit(values), pooled=False)
+    assert np.mean(periods[:, 0, 0] == 144) >= 0.9
