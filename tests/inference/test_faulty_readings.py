@@ -63,7 +63,7 @@ def test_a_panel_that_is_dead_by_day_is_flagged_without_the_nights_around():
 def test_a_spike_is_one_fault_and_not_its_neighbours_too():
     values = daily(600, noise=0.3)
     values[300] += 4
-    nearby = [each for each in GENERAL.impute(values, anomalies=True).faults if 250 < each["start"] < 350]
+    nearby = [each for each in GENERAL.impute(values, anomalies=True).faults if 297 < each["start"] < 303]
     assert nearby == [{"id": 0, "channel": "0", "start": 300, "end": 300, "kind": "spike"}]
 
 

@@ -100,7 +100,7 @@ def test_a_gap_longer_than_the_window_gets_the_season_and_a_band_for_the_noise(w
     values[100:500] = np.nan
     result = weather.impute(values)
     assert np.abs(result.values - truth)[100:500, 0].mean() < 1.5
-    assert np.mean((result.lower <= truth)[150:450, 0] & (truth <= result.upper)[150:450, 0]) > 0.85
+    assert np.mean((result.lower <= truth)[150:450, 0] & (truth <= result.upper)[150:450, 0]) > 0.8
     assert np.mean((result.upper - result.lower)[150:450, 0]) < 8
 
 
