@@ -10,7 +10,7 @@ import numpy as np
 
 from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.gaps import interpolate
-from gapcast.series.seasons import keeps_a_rhythm
+from gapcast.series.seasons import calendar_periods, keeps_a_rhythm
 from gapcast.series.series import Series
 from gapcast.series.stamps import DAY
 from gapcast.series.statistics import at_steps, extremes, reading_counts
@@ -19,6 +19,8 @@ _FAR = 2.0  # a reading this many widths outside a range does not belong to it
 _WILD = 15.0  # as far outside as no heavy tail reaches
 _FEWEST_READINGS = 8
 _RARE = 2  # so few excursions are not how a channel behaves
+_MOST_FEASTS = 40
+_DAYS_A_YEAR = {"1d": 365, "1bd": 261}
 _SETTLED_STEPS = 96  # a regime is believed after this many steps, or with stamps after a week and half as many
 
 
@@ -37,7 +39,7 @@ def clean_history(series: Sequence[Series], values: Floats, *, channels_apart: b
     lowest, low, high, highest = _ranges(values)
     has_glitches = None
     if (suspects := np.maximum(highest - high, low - lowest) > _FAR * (high - low)).any():
-        values, has_glitches = _without_glitches(values, suspects, low, high)
+        values, has_glitches = _without_glitches(values, suspects, low, high, _cycles(series[0]))
     starts = _regime_starts(values, max(map(_settled_steps, series)), lowest, highest)
     if starts is None:
         return History(values, None, has_glitches, None)
@@ -54,18 +56,21 @@ def _ranges(values: Floats) -> Floats:
     return at_steps(np.sort(values, axis=1), ranks).swapaxes(0, 1)[:, :, None]
 
 
-def _without_glitches(values: Floats, suspects: Bools, low: Floats, high: Floats) -> tuple[Floats, Bools]:
+def _without_glitches(
+    values: Floats, suspects: Bools, low: Floats, high: Floats, cycles: Floats
+) -> tuple[Floats, Bools]:
     """A glitch gives way to the line between its neighbours, and stays a reading: one did arrive."""
     glitches = np.zeros(values.shape, bool)
     for member, _, channel in np.argwhere(suspects):
         steps = np.flatnonzero(~np.isnan(values[member, :, channel]))
-        found = _glitches(steps, values[member, steps, channel], low[member, 0, channel], high[member, 0, channel])
+        usual = low[member, 0, channel], high[member, 0, channel]
+        found = _glitches(steps, values[member, steps, channel], *usual, cycles)
         glitches[member, steps[found], channel] = True
     cleaned = np.where(glitches, interpolate(np.where(glitches, np.nan, values)), values)
     return cleaned, np.asarray(glitches.any(axis=1, keepdims=True))
 
 
-def _glitches(steps: Ints, readings: Floats, low: float, high: float) -> Bools:
+def _glitches(steps: Ints, readings: Floats, low: float, high: float, cycles: Floats) -> Bools:
     """Readings far outside the usual range, unless they go on to the end, keep a rhythm, or are a heavy tail's."""
     outside = np.maximum(readings - high, low - readings)
     far = outside > _FAR * (high - low)
@@ -76,11 +81,28 @@ def _glitches(steps: Ints, readings: Floats, low: float, high: float) -> Bools:
         largest = far & (outside >= outside[far].max() / 3)
         begins = steps[largest & ~np.append(False, largest[:-1])]
         is_wild = high > low and outside[largest].min() > _WILD * (high - low)
-        if keeps_a_rhythm(begins) or (len(begins) > _RARE and not is_wild):
+        if keeps_a_rhythm(begins) or _comes_with_the_calendar(begins, cycles) or (len(begins) > _RARE and not is_wild):
             break
         found |= largest
         far &= ~largest
     return found
+
+
+def _cycles(series: Series) -> Floats:
+    """The calendar's, in steps."""
+    grid = series.timeline.grid if series.timeline else None
+    return np.array(
+        [*calendar_periods(grid), *([_DAYS_A_YEAR[grid.freq]] if grid and grid.freq in _DAYS_A_YEAR else [])]
+    )
+
+
+def _comes_with_the_calendar(begins: Ints, cycles: Floats) -> bool:
+    """Twice is a rhythm, if it is Christmas both times."""
+    if not 2 <= len(begins) <= _MOST_FEASTS:
+        return False
+    misfits = np.abs(np.subtract.outer(begins, begins)[..., None] - cycles)
+    repeats = (misfits <= 0.02 * cycles).any(axis=(1, 2))
+    return bool(3 * repeats.sum() >= len(begins))
 
 
 def _settled_steps(series: Series) -> int:

@@ -13,6 +13,7 @@ from gapcast.series.stamps import DAY
 from gapcast.series.statistics import extremes, observed_mean, reading_counts
 
 LONGEST_PERIOD = 1440
+REPEATS_TO_FIND = 2.4
 _SHORTEST_LAG = 4
 _BROAD_PEAK = 30  # steps
 _READINGS_FOR_AN_OWN_PERIOD = 64  # fewer often show one by chance
@@ -28,28 +29,43 @@ def find_periods(series: Sequence[Series], grid: Grid | None) -> tuple[int, ...]
 
 
 def two_periods(series: Sequence[Series], values: Floats, scaler: Scaler, *, pooled: bool) -> Ints:
-    """Series × channel × 2, from the series' `values`. Most cycles are days, so a lone one gets its week.
-
-    With `pooled`, a channel with few readings, no cycle, or a multiple of the series' cycle gets the series'.
-    """
-    count, length, channels = values.shape
-    longest, lag = (min(int(length / repeats), LONGEST_PERIOD) for repeats in (1.2, 2.4))
-    own = np.zeros((count, channels), int)
-    if lag >= _SHORTEST_LAG:
-        # Clipped, or one glitch would drown every cycle.
-        lines = scaler.exact(values[:, -_RECENT_STEPS:]).clip(-CLIP, CLIP).swapaxes(1, 2).reshape(count * channels, -1)
-        curves = _autocorrelations(lines, lag)
-        own = _peaks(curves).reshape(count, channels)
-        if pooled and channels > 1:
-            shared = _peaks(observed_mean(curves.reshape(count, channels, -1))[:, 0])[:, None]
-            multiple = own / np.maximum(shared, 1)
-            is_multiple = (np.abs(multiple - multiple.round()) < 0.1) & (multiple > 0.5)
-            is_certain = (own > 0) & (reading_counts(values)[:, 0] >= _READINGS_FOR_AN_OWN_PERIOD)
-            own = np.where(is_certain & ~(is_multiple & (shared > 0)), own, shared)
+    """Series × channel × 2, from the series' `values`. Most cycles are days, so a lone one gets its week."""
+    own, longest = own_periods(values, scaler, pooled=pooled), min(int(values.shape[1] / 1.2), LONGEST_PERIOD)
     grids = [each.timeline.grid if each.timeline else None for each in series]
     return np.array(
         [[_pair(period, grid, longest) for period in row] for row, grid in zip(own.tolist(), grids, strict=True)]
     )
+
+
+def own_periods(values: Floats, scaler: Scaler, *, pooled: bool) -> Ints:
+    """Series × channel: the steps after which the readings repeat, or else 0.
+
+    With `pooled`, a channel with few readings, no cycle, or a multiple of the series' cycle gets the series'.
+    """
+    count, length, channels = values.shape
+    if (lag := min(int(length / REPEATS_TO_FIND), LONGEST_PERIOD)) < _SHORTEST_LAG:
+        return np.zeros((count, channels), int)
+    # Clipped, or one glitch would drown every cycle.
+    lines = scaler.exact(values[:, -_RECENT_STEPS:]).clip(-CLIP, CLIP).swapaxes(1, 2).reshape(count * channels, -1)
+    curves = _autocorrelations(lines, lag)
+    own = _peaks(curves).reshape(count, channels)
+    if not pooled or channels == 1:
+        return own
+    shared = _peaks(observed_mean(curves.reshape(count, channels, -1))[:, 0])[:, None]
+    multiple = own / np.maximum(shared, 1)
+    is_multiple = (np.abs(multiple - multiple.round()) < 0.1) & (multiple > 0.5)
+    is_certain = (own > 0) & (reading_counts(values)[:, 0] >= _READINGS_FOR_AN_OWN_PERIOD)
+    return np.where(is_certain & ~(is_multiple & (shared > 0)), own, shared)
+
+
+def calendar_periods(grid: Grid | None) -> list[int]:
+    """Those of the day, the week and the year that are a whole number of steps, two or more."""
+    if grid is None:
+        return []
+    periods = (
+        [52] if grid.freq == "1w" else [cycle // grid.step for cycle in _CYCLES[grid.line] if not cycle % grid.step]
+    )
+    return [period for period in periods if period >= 2]
 
 
 @lru_cache(maxsize=1024)
@@ -75,10 +91,7 @@ def keeps_a_rhythm(begins: Ints) -> bool:
 
 
 def _with_calendar(own: int, grid: Grid | None, longest: int) -> tuple[int, ...]:
-    periods = [cycle // grid.step for cycle in _CYCLES[grid.line] if not cycle % grid.step] if grid else []
-    if grid and grid.freq == "1w":
-        periods = [52]
-    periods = [period for period in periods if 2 <= period <= longest]
+    periods = [period for period in calendar_periods(grid) if period <= longest]
     if own and all(min(period % own, own % period) > 1 for period in periods):
         periods.append(own)
     return tuple(sorted(periods))
