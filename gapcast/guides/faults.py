@@ -16,19 +16,22 @@ _RARE = 0.99
 _SPIKE = 3.5  # times the expected error, which for normal noise is 4.5 deviations
 
 
-def find_faults(values: Floats, periods: Ints) -> Ints:
-    """A code for each cell of series × step × channel, given two periods for each channel of each series."""
+def find_faults(values: Floats, unexplained: Floats, periods: Ints) -> Ints:
+    """A code for each cell of series × step × channel, given two periods for each channel of each series.
+
+    A shift that known inputs explain is no fault, so shifts are looked for in what those leave.
+    """
     codes = np.zeros(values.shape, np.int8)
     for member, channel in np.ndindex(periods.shape[:2]):
         blocks = max(values.shape[1] // _BLOCK, 1)
-        for line, own in zip(
-            *(np.array_split(each[member, :, channel], blocks) for each in (values, codes)), strict=True
+        for line, rest, own in zip(
+            *(np.array_split(each[member, :, channel], blocks) for each in (values, unexplained, codes)), strict=True
         ):
             if np.count_nonzero(~np.isnan(line)) >= _FEWEST_READINGS:
                 first, second = periods[member, channel].tolist()
                 seasons = [each for each in dict.fromkeys((first, second)) if first > 1 and 3 * each <= len(line)]
                 still = standstills(line, seasons)
-                own[shifted_readings(np.where(still, np.nan, line), seasons)] = SHIFTED
+                own[shifted_readings(np.where(still | np.isnan(line), np.nan, rest), seasons)] = SHIFTED
                 own[still] = np.where(line[still] == 0, ZERO, FROZEN)
     return codes
 

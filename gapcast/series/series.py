@@ -1,6 +1,7 @@
 """The series: what every interface turns its input into."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ class Series:
     timeline: Timeline | None = None
     labels: Ints | None = None
     """The class of the window that ends on each step, or -1."""
+    known: Mapping[str, Floats] = field(default_factory=dict)
+    """Known inputs by name, as step × column, and on into the future. Text has a column for each category."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -44,6 +47,7 @@ class Series:
             self.id,
             self.timeline.from_step(start) if self.timeline else None,
             None if self.labels is None else self.labels[start:stop],
+            {name: rows[start:] for name, rows in self.known.items()},
         )
 
     def hide(self, cells: Bools) -> "Series":

@@ -1,0 +1,102 @@
+"""One series' known inputs, as a factor and an offset for each cell."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from gapcast.guides.known.features import build_terms, fill_unknown, is_flag
+from gapcast.guides.known.regression import Rhythm, fit_effect
+from gapcast.series.arrays import Bools, Floats
+from gapcast.series.gaps import interpolate
+from gapcast.series.holidays import holidays_at
+from gapcast.series.known import padded
+from gapcast.series.scaling import Scaler
+from gapcast.series.seasons import calendar_periods, own_periods
+from gapcast.series.series import Series
+from gapcast.series.stamps import DAY
+
+_BLOCK_DAYS, _SHORTEST_BLOCK, LONGEST_BLOCK = 270, 4096, 13_000  # that share a fit
+_HALF_LIFE_DAYS, _HALF_LIFE_STEPS = 45, 300
+_SHORTEST_DAY = 4
+_FEWEST_CLOSED = 3
+
+
+class Effects(NamedTuple):
+    """A reading is `factor * rest + offset`. Steps are the last axis but one, and may go on past the readings."""
+
+    factor: Floats
+    """0 where an input settles the reading, as a shop's being closed does."""
+    offset: Floats
+
+    def taken_from(self, values: Floats) -> Floats:
+        """What is left for a network. A settled reading says nothing of that, but did arrive, so it is interpolated."""
+        factor, offset = (each[..., : values.shape[-2], :] for each in self)
+        rest = (values - offset) / np.where(factor > 0, factor, np.nan)
+        if not factor.all():
+            rest = np.where((factor == 0) & ~np.isnan(values), interpolate(rest), rest)
+        return rest
+
+
+def fit_effects(series: Series, values: Floats, holidays: str | None, horizon: int, *, to_forecast: bool) -> Effects:
+    """`values` is the series as step × channel. A forecast needs the last block alone, and its end most."""
+    length, rhythm = len(values), _rhythm(series, values)
+    block = int(np.clip(_BLOCK_DAYS * rhythm.day, _SHORTEST_BLOCK, LONGEST_BLOCK))
+    blocks = max(round(length / block), 1)
+    bounds = [each * length // blocks for each in range(blocks + 1)]
+    half_life = max(_HALF_LIFE_DAYS * rhythm.day, _HALF_LIFE_STEPS)
+    spans = [(max(length - block, 0), length)] if to_forecast else list(pairwise(bounds))
+
+    effects = Effects(*np.full((2, length + horizon, values.shape[1]), [[[1.0]], [[0.0]]]))
+    for start, stop in spans:
+        steps = range(start, stop + horizon * (stop == length))
+        inputs, details = _inputs(series, holidays, steps)
+        flags = [line for line in inputs.T if is_flag(line)]
+        terms = build_terms(
+            inputs, details, stop - start, rhythm.day, int((~np.isnan(values[start:stop])).sum(0).max())
+        )
+        for readings, factor, offset in zip(
+            values[start:stop].T, *(each[start : steps.stop].T for each in effects), strict=True
+        ):
+            is_settled, settled = _settled(readings, flags, len(steps))
+            free = np.where(is_settled[: len(readings)], np.nan, readings)
+            if fitted := fit_effect(free, terms, rhythm, half_life if to_forecast else np.inf):
+                (factor if fitted.multiplies else offset)[:] = fitted.effect
+            factor[is_settled], offset[is_settled] = 0, settled[is_settled]
+    return effects
+
+
+def _inputs(series: Series, holidays: str | None, steps: range) -> tuple[Floats, Floats]:
+    """Step × column: those that may act in any way, and a calendar's details."""
+    columns: list[Floats] = [np.empty((len(steps), 0))]
+    columns += [fill_unknown(padded(rows[steps.start :], len(steps))) for rows in series.known.values()]
+    days_off, details = holidays_at(holidays, series.timeline, steps) if holidays else (columns[0], columns[0])
+    return np.hstack([*columns, days_off]), details
+
+
+def _rhythm(series: Series, values: Floats) -> Rhythm:
+    grid = series.timeline.grid if series.timeline else None
+    periods = calendar_periods(grid)
+    if grid is None or not grid.dated:
+        recent = values[None, -_SHORTEST_BLOCK:]
+        own = int(np.bincount(own_periods(recent, Scaler.fit(recent), pooled=True)[0]).argmax())
+        periods, is_a_day = [own, 7 * own] if own else [], own >= 20
+    else:
+        is_a_day = bool(periods) and periods[0] * grid.step == DAY and periods[0] >= _SHORTEST_DAY
+    seen_often = [period for period in periods if 4 * period <= len(values)]
+    return Rhythm(periods[0] if is_a_day and seen_often else 1, max(seen_often, default=1))
+
+
+def _settled(readings: Floats, flags: list[Floats], steps: int) -> tuple[Bools, Floats]:
+    """Where a flag has always meant one reading, which others seldom are; and that reading."""
+    is_settled, settled = np.zeros(steps, bool), np.zeros(steps)
+    is_read = ~np.isnan(readings)
+    for flag in flags:
+        for state in (flag == flag.min(), flag == flag.max()):
+            inside, outside = (readings[is_read & each[: len(readings)]] for each in (state, ~state))
+            if min(len(inside), len(outside)) >= _FEWEST_CLOSED and (inside == inside[0]).all():
+                by_chance = np.mean(outside == inside[0]) + 0.05
+                if by_chance < 1 and by_chance ** len(inside) < 1e-3:
+                    is_settled |= state
+                    settled[state] = inside[0]
+    return is_settled & (is_read & ~is_settled[: len(readings)]).any(), settled
