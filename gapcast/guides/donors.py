@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gapcast.series.arrays import Bools, Floats, Ints
-from gapcast.series.gaps import line_between, nearest_readings
+from gapcast.series.gaps import line_between, neighbouring_readings
 
 GUIDES = 3
 """One fitted across long gaps, one across single cells, and the plain seasonal profile."""
@@ -37,9 +37,8 @@ def _fit_lines(lines: Floats, periods: Ints, width: int) -> Floats:
     """`CONTEXT` × line × step. A line is one channel of one series, and each `width` of them are a series."""
     mask, steps = ~np.isnan(lines), np.arange(lines.shape[1])
     known = np.where(mask, lines, np.float32(0))
-    before, after = (each.T for each in nearest_readings(mask.T))
-    previous, following = np.full_like(before, -1), np.full_like(after, len(steps))
-    previous[:, 1:], following[:, :-1] = before[:, :-1], after[:, 1:]
+    previous, following = (each.T for each in neighbouring_readings(mask.T))
+    after = np.where(mask, steps, following)
     context = np.zeros((CONTEXT, *known.shape), np.float32)
     line = line_between(known[..., None], previous, following)[..., 0]
     context[-1] = (((np.abs(known - line) * mask).sum(1) + 1e-4) / np.maximum(mask.sum(1), 1) + 1e-5)[:, None]
