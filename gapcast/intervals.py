@@ -4,7 +4,8 @@ A *miss* is the factor by which a cell's error scale would have to grow to reach
 held-out misses, and `inference.setup` looks them up.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from gapcast.series.arrays import Bools, Floats, Ints
 
 LEVELS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.97, 0.98, 0.99)
 """The coverages that are calibrated; those between are interpolated."""
+QUANTILES = (0.005, 0.025, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.975, 0.995)
+"""Those that a guided forecaster gives; the others are interpolated."""
 REACHES = ("1", "2", "3-4", "5-8", "9-16", "17-32", "33-64", "65+", "whole channel")
 """The groups of gap length, or of steps ahead, that have factors of their own."""
 WHOLE_CHANNEL = len(REACHES) - 1
@@ -28,6 +31,7 @@ _CELLS_AS_ONE = np.sqrt(2.0 ** np.arange(len(REACHES)))  # the cells of one gap,
 _LARGEST_RISE = (*[1.5] * (len(REACHES) - 2), 3.0)  # from one reach to the next
 _LARGEST_CHANNEL_FACTOR = 8.0
 _SHORT_REACHES = 4
+_MILD_FACTORS = (0.9, 1.6)
 
 
 class Bands(BaseModel):
@@ -43,15 +47,22 @@ class Bands(BaseModel):
     """A further factor for gaps before the first reading or after the last, in a series too short for guides."""
 
     def factors(self, level: float, channels: Ints) -> Floats:
-        """Reach × channel."""
+        """Reach × channel. Below the lowest level that is calibrated, they shrink as a normal distribution's do."""
         weights = np.array([np.interp(level, LEVELS, unit) for unit in np.eye(len(LEVELS))])
         table = np.array(self.by_reach)[:, None] * np.array(self.by_channel)[channels]
         factors: Floats = np.maximum.accumulate(table, axis=-1) @ weights
-        return factors
+        return factors * min(normal_factor(level) / normal_factor(LEVELS[0]), 1)
 
     def widened(self, by_reach: Sequence[float], open_ends: float) -> "Bands":
         factors = np.array(self.by_reach) * np.array(by_reach)[:, None]
         return self.model_copy(update={"by_reach": factors.round(5).tolist(), "open_ends": open_ends})
+
+    def for_every_level(self, level: float) -> "Bands":
+        """For a graph that gives each level's own quantiles: this level's factors for all, and none far from 1."""
+        column = LEVELS.index(level)
+        by_reach, by_channel = (np.array(each)[:, [column] * len(LEVELS)] for each in (self.by_reach, self.by_channel))
+        factors = {"by_reach": by_reach.clip(*_MILD_FACTORS), "by_channel": by_channel.clip(*_MILD_FACTORS)}
+        return self.model_copy(update={name: each.tolist() for name, each in factors.items()})
 
     def no_narrower_for_long_gaps(self) -> "Bands":
         """For an error scale that knows the gap's length. A few long gaps that went well then prove nothing."""
@@ -89,6 +100,31 @@ def reach(steps: Ints) -> Ints:
 def normal_factor(level: float) -> float:
     """Half the width, in standard deviations, of a normal distribution's interval."""
     return NormalDist().inv_cdf((1 + level) / 2)
+
+
+def level_of(quantile: float) -> float:
+    """The coverage of the interval that has this quantile for a bound."""
+    return round(abs(2 * quantile - 1), 9)
+
+
+@lru_cache(maxsize=256)
+def quantile_weights(level: float) -> Floats:
+    """`QUANTILES` × 3: what gives the median, and the distances from it to that level's lower and upper bound."""
+    lower, median, upper = _between_quantiles([(1 - level) / 2, 0.5, (1 + level) / 2])
+    return np.array([median, median - lower, upper - median], np.float32).T
+
+
+@cache
+def quantile_shares() -> Floats:
+    """The probability that each of `QUANTILES` stands for in a mean."""
+    shares: Floats = _between_quantiles((np.arange(2000) + 0.5) / 2000).mean(axis=0)
+    return shares
+
+
+def _between_quantiles(shares: Iterable[float]) -> Floats:
+    """Share × `QUANTILES`: the weights that interpolate them, exactly so for a normal distribution."""
+    wanted, known = ([NormalDist().inv_cdf(share) for share in each] for each in (shares, QUANTILES))
+    return np.array([np.interp(wanted, known, unit) for unit in np.eye(len(QUANTILES))]).T
 
 
 def fit_bands(held_out: Misses, earlier: Misses, channels: int) -> Bands:

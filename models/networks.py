@@ -8,6 +8,7 @@ from gapcast.bundle.signature import Graph, Input, Signature, Task
 from gapcast.bundle.storage import WEIGHTS, Bundle
 from gapcast.errors import BundleError, quote
 from gapcast.models import uasa
+from gapcast.models.guided_timeflies import GuidedPrediction, GuidedTimeflies
 from gapcast.models.layers import Prediction
 from gapcast.models.timeflies import Timeflies, TimefliesConfig
 from gapcast.models.weigher import GuidedImputation, GuidedImputer
@@ -17,7 +18,10 @@ from gapcast.series.scaling import CLIP
 def signature_of(task: Task, config: uasa.UasaConfig | TimefliesConfig) -> Signature:
     """How the network's graphs are called. A general one takes any channel, with what was fitted on its series."""
     window: tuple[Input, ...] = ("values", "mask", "present")
-    if isinstance(config, TimefliesConfig):
+    if isinstance(config, TimefliesConfig) and config.guided:
+        forecast = Graph(inputs=(*window, "adjusted", "outlook"), outputs=GuidedPrediction._fields)
+        signature = Signature(graphs={"forecast": forecast})
+    elif isinstance(config, TimefliesConfig):
         inputs = (*window, "calendar", "periods") if config.general else (*window, "calendar")
         forecast = Graph(inputs=inputs, outputs=Prediction._fields, fixed_length=not config.general)
         signature = Signature(graphs={"forecast": forecast}, cell_cost=0.5)
@@ -40,7 +44,8 @@ def new_network(manifest: Manifest) -> nn.Module:
     if manifest.architecture not in ("uasa", "timeflies"):
         raise ValueError(f"gapcast has no network called {quote(manifest.architecture)}")
     if manifest.architecture == "timeflies":
-        return Timeflies(TimefliesConfig(**manifest.config))
+        sizes = TimefliesConfig(**manifest.config)
+        return GuidedTimeflies(sizes) if sizes.guided else Timeflies(sizes)
     kinds = {"impute": uasa.Imputer, "classify": uasa.Classifier, "forecast": uasa.Forecaster}
     config = uasa.UasaConfig(**manifest.config)
     network: nn.Module = GuidedImputer(config) if config.guided else kinds[manifest.task](config)

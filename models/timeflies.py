@@ -33,6 +33,9 @@ class TimefliesConfig:
     channel_context: bool = True
     general: bool = False
     """Takes a history of any length with its own two periods. The patches cover the last `window` steps of it."""
+    guided: bool = False
+    """Weighs and corrects the guides, in place of the seasonal prior."""
+    head_layers: Size = 3
     # The paper's ablations. The sixth, the focal loss, is a setting of the objective.
     missing_interval: bool = True
     mask_aware_norm: bool = True
@@ -76,7 +79,8 @@ class PatchEmbedding(nn.Module):
         if not self.config.patch_reliability:
             reliability = torch.ones_like(reliability)
         value = self.value(self.cut(history.values)) + self.inject(reliability * pattern)  # X_val
-        return value + self.position, pattern + self.position, reliability
+        position = self.position[-value.shape[-2] :]  # a guided network takes fewer patches of a short history
+        return value + position, pattern + position, reliability
 
     def cut(self, line: Float[Tensor, "*batch step"]) -> Float[Tensor, "*batch patch step"]:
         return fold(line, self.config.patch)

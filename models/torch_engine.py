@@ -96,5 +96,7 @@ def _to_tensors(inputs: Arrays, device: torch.device) -> dict[str, Tensor]:
 
 
 def _to_arrays(outputs: Any, count: int) -> Arrays:
-    """The outputs have one shape, so one copy brings them all."""
-    return dict(zip(outputs._fields, torch.stack(outputs)[:, :count].float().cpu().numpy(), strict=True))
+    """One copy brings them all."""
+    kept = [each[:count] for each in outputs]
+    joined = torch.cat([each.flatten() for each in kept]).float().cpu().split([each.numel() for each in kept])  # type: ignore[no-untyped-call]
+    return {name: part.view(each.shape).numpy() for name, part, each in zip(outputs._fields, joined, kept, strict=True)}

@@ -19,6 +19,8 @@ class Card(BaseModel):
     channels: list[str] = Field(description="Empty for a general model, which takes any.")
     kinds: dict[str, Kind] = Field({}, description="Of the channels that are no plain numbers.")
     bounds: dict[str, tuple[float | None, float | None]] = Field({}, description="As given for training.")
+    known: list[str] = Field([], description="The known inputs that a request must have.")
+    holidays: str | None = None
     window: int
     horizon: int | None
     default_horizon: int | None

@@ -18,7 +18,7 @@ from gapcast.series.seasons import two_periods
 from gapcast.series.series import Series
 from gapcast.series.statistics import extremes, observed_deviation, reading_counts
 
-FORMAT = 3
+FORMAT = 4
 _USUAL_HORIZON = 24  # of a model that was trained for no data in particular
 
 BASELINES: dict[Task, str] = {
@@ -84,6 +84,13 @@ class Score(Record):
     baseline: float
 
 
+class Contest(Record):
+    """How the general forecaster and those that were fitted did on the data that was held out."""
+
+    mase: dict[str, float]
+    shipped: str
+
+
 class Manifest(Record):
     format: int = FORMAT
     task: Task
@@ -101,12 +108,16 @@ class Manifest(Record):
     kinds: dict[str, Kind] = {}
     bounds: dict[str, tuple[float | None, float | None]] = {}
     """Both are as the options that it was trained with. `kinds` also has those that were inferred."""
+    known: list[str] = []
+    holidays: str | None = None
+    """The known inputs and the calendar that it was trained with. A request must have those inputs too."""
     classes: list[str] = []
     grid: Grid | None = None
     table: dict[str, Any] = {}
     """The table options that it was trained with."""
     calibration: Calibration = Calibration()
     scores: dict[str, Score] = {}
+    contest: Contest | None = None
     credit: str | None = None
     files: dict[str, str] = {}
     """Each file's SHA-256. The manifest's own is that of its JSON, with keys sorted and without this entry."""
@@ -118,6 +129,10 @@ class Manifest(Record):
     @property
     def makes_passes(self) -> bool:
         return "hidden" in self.signature.graphs[self.task].inputs
+
+    @property
+    def guides_forecasts(self) -> bool:
+        return "outlook" in self.signature.graphs[self.task].inputs
 
     @property
     def graph_channels(self) -> int:

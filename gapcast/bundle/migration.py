@@ -8,7 +8,7 @@ Fields = dict[str, Any]
 
 
 def migrate(manifest: Fields) -> Fields:
-    for format, bring_up in enumerate([_from_format_1, _from_format_2], 1):
+    for format, bring_up in enumerate([_from_format_1, _from_format_2, _from_format_3], 1):
         if manifest.get("format") == format:
             manifest = bring_up(manifest)
     return manifest
@@ -61,3 +61,8 @@ def _from_format_2(old: Fields) -> Fields:
     ]
     calibration = {name: value for name, value in old["calibration"].items() if name != "probe"}
     return {**old, "format": 3, "signature": signature, "channels": channels, "calibration": calibration}
+
+
+def _from_format_3(old: Fields) -> Fields:
+    """Format 4 only adds: known inputs, and the inputs of a guided forecaster."""
+    return {**old, "format": 4}

@@ -5,7 +5,9 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Task = Literal["impute", "classify", "forecast"]
-Input = Literal["values", "mask", "present", "hidden", "guides", "context", "calendar", "periods"]
+Input = Literal[
+    "values", "mask", "present", "hidden", "guides", "context", "calendar", "periods", "adjusted", "outlook"
+]
 Source = Literal["training", "series"]
 """Whether something was fitted once, on the training data, or is fitted on each series that is asked about."""
 

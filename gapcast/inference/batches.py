@@ -10,6 +10,8 @@ import numpy as np
 from gapcast.bundle.signature import Task
 from gapcast.engines.engine import Arrays, shape_of
 
+_LINE_WORK, _LEAD_WORK = 100, 5  # in cells of history
+
 
 @dataclass(frozen=True, eq=False)
 class Batch:
@@ -29,8 +31,9 @@ class Batch:
 
     @cached_property
     def work(self) -> int:
-        """Cells × passes, padding included."""
-        return self.inputs["values"].size * (1 + self.passes)
+        """Cells × passes, padding included, and what the guides of a forecast take."""
+        guiding = _LINE_WORK * len(self) + _LEAD_WORK * self.inputs["leads"].size if "leads" in self.inputs else 0
+        return self.inputs["values"].size * (1 + self.passes) + guiding
 
     def chunks(self, work: int) -> list["Batch"]:
         """Pieces of at most that much work, or else of one window."""
@@ -77,7 +80,7 @@ def share_out(outputs: Arrays, batches: Sequence[Batch]) -> Iterator[Arrays]:
 
 
 def by_periods(batch: Batch) -> dict[Batch, list[int]]:
-    """Periods decide shapes inside a graph, so the windows of a call share them. Gives each batch's rows."""
+    """Periods decide shapes inside a graph and its guides, so a call's windows share them. Gives each batch's rows."""
     if len(batch) == 1 or "periods" not in batch.inputs:
         return {batch: list(range(len(batch)))}
     groups = defaultdict(list)

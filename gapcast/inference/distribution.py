@@ -23,20 +23,30 @@ class Estimate(NamedTuple):
         return Estimate(*(np.where(cells, theirs, ours) for ours, theirs in zip(self, other, strict=True)))
 
 
+class Outcomes(NamedTuple):
+    """A forecast's distribution, as series × step × channel × outcome, and the probability of each."""
+
+    values: Floats
+    shares: Floats
+
+
 class Modelled(NamedTuple):
     """What the model said of a panel, in the user's units, as series × step × channel."""
 
     by_level: dict[float, Floats]
-    """The values, the lower bounds and the upper bounds, stacked: at the level asked for, and at `MAP_LEVEL`."""
+    """The values, the lower bounds and the upper bounds, stacked: at the levels asked for, and at `MAP_LEVEL`."""
     uncertainty: Floats | None = None
     anomaly: Floats | None = None
     fault: Ints | None = None
     existence: Floats | None = None
     mean: Floats | None = None
+    """NaN, or None, for plain numbers. A forecast's is taken of its `outcomes` once they are within their bounds."""
+    outcomes: Outcomes | None = None
 
     def cut(self, steps: slice) -> "Modelled":
+        """Of an imputation."""
         by_level = {level: fields[:, :, steps] for level, fields in self.by_level.items()}
-        return Modelled._make([by_level, *(None if each is None else each[:, steps] for each in self[1:])])
+        return Modelled._make([by_level, *(None if each is None else each[:, steps] for each in self[1:-1]), None])
 
 
 def where_steady(panel: Panel, estimate: Estimate, level: float) -> Estimate:

@@ -1,6 +1,6 @@
 """From scaled windows to a graph's inputs, and from its outputs back. Serving and training both come through here."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 from gapcast.bundle.manifest import Manifest
 from gapcast.bundle.signature import Task
 from gapcast.engines.engine import Arrays
+from gapcast.guides.future.outlook import look_ahead
+from gapcast.guides.future.seasons import Seasons
 from gapcast.inference.folds import hidden_cells
 from gapcast.series.arrays import Floats, Ints
+from gapcast.series.scaling import Scaler
 
 
 @dataclass(frozen=True)
@@ -23,17 +26,21 @@ class Windows:
     lengths: Ints | None = None
     """The real steps of each window, or of each of its channels: a forecast's last ones, and else the first."""
     fitted: Mapping[str, Floats] = field(default_factory=dict)
-    """`context` and `guides`, as window × step × channel × guide."""
+    """`context`, `guides` and `adjusted`, as window × step × channel × guide."""
     calendar: Floats | None = None
     """Window × step ahead × feature."""
     periods: Ints | None = None
     """Window × channel × 2."""
+    outlook: Floats | None = None
+    """Window × step ahead × feature, for windows of one channel."""
 
 
-def encode(manifest: Manifest, task: Task, windows: Windows, placement: Ints | None = None) -> Arrays:
+def encode(
+    manifest: Manifest, task: Task, windows: Windows, placement: Ints | None = None, length: int | None = None
+) -> Arrays:
     """All inputs but `hidden`. `placement` has each channel's place among the graph's, if they differ."""
     count, size, channels = windows.values.shape
-    length = max(manifest.run_length(task, size), size)
+    length = length or max(manifest.run_length(task, size), size)
     real = slice(length - size, None) if task == "forecast" else slice(size)
     rows_each = channels if manifest.signature.channels == "apart" else 1
 
@@ -60,13 +67,35 @@ def encode(manifest: Manifest, task: Task, windows: Windows, placement: Ints | N
     inputs |= {name: as_rows(each, 0) for name, each in windows.fitted.items()}
     if windows.calendar is not None:
         inputs["calendar"] = windows.calendar.repeat(rows_each, axis=0)
+    if windows.outlook is not None:
+        inputs["outlook"] = windows.outlook[:, :, None]
     if windows.periods is not None:
         inputs["periods"] = windows.periods[:, :rows_each].reshape(-1, 2)
     return inputs
 
 
+def encode_histories(lines: Floats, scaler: Scaler, seasons: Sequence[Seasons], leads: Ints) -> Arrays:
+    """What a guided forecaster's inputs are made from. `lines` is line × step × 1, and each has a scale of its own."""
+    return {
+        "values": scaler.scale(lines),
+        "zero": (-scaler.center / scaler.spread)[..., 0],
+        "periods": np.array(seasons),
+        "leads": np.broadcast_to(leads, (len(lines), len(leads))),
+    }
+
+
+def with_outlook(manifest: Manifest, histories: Arrays, length: int | None = None) -> Arrays:
+    """Fits the guides, for histories that share their seasons. `length` pads the graph's own window."""
+    values, seasons = histories["values"], Seasons(*histories["periods"][0].tolist())
+    ahead, adjusted, lengths = look_ahead(values[..., 0], histories["zero"], seasons, histories["leads"][0])
+    windows = Windows(values[:, -adjusted.shape[1] :], lengths, {"adjusted": adjusted[:, :, None]}, outlook=ahead)
+    return encode(manifest, "forecast", windows, length=length)
+
+
 def graph_inputs(manifest: Manifest, task: Task, encoded: Arrays, passes: int) -> Arrays:
-    """Those that the graph names, in its order. `hidden` is made only now, since it is the largest by far."""
+    """Those that the graph names, in its order. `hidden` and `outlook` are made only now, being the largest by far."""
+    if "leads" in encoded:
+        encoded = with_outlook(manifest, encoded)
     return {
         name: hidden_cells(encoded["mask"], passes) if name == "hidden" else encoded[name]
         for name in manifest.signature.graphs[task].inputs
@@ -76,4 +105,6 @@ def graph_inputs(manifest: Manifest, task: Task, encoded: Arrays, passes: int) -
 def decode(output: NDArray[Any], steps: int, channels: int, placement: Ints | None = None) -> NDArray[Any]:
     """The inverse of `encode` for one of a graph's outputs: window × step × channel, without padding."""
     output = output[:, :steps] if placement is None else output[:, :steps].take(placement, axis=2)
-    return output if output.shape[2] == channels else output.reshape(-1, channels, steps).swapaxes(1, 2)
+    return (
+        output if output.shape[2] == channels else output.reshape(-1, channels, steps, *output.shape[3:]).swapaxes(1, 2)
+    )

@@ -1,7 +1,8 @@
 """From what the model said of a panel to each series' answer: within its bounds, with its readings as they came."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,20 +10,31 @@ from numpy.typing import NDArray
 from gapcast.inference.distribution import Modelled, restore_readings
 from gapcast.inference.notes import Notes
 from gapcast.inference.query import Filled, Future, Options
+from gapcast.intervals import level_of
 from gapcast.series.arrays import Bools, Floats
 from gapcast.series.bounds import Bounds
+from gapcast.series.coding import Coding
 from gapcast.series.gaps import measure_gaps
 
 _FAULTY = 0.995  # the least anomaly of a reading in a fault
+_MEAN_DIGITS = 1e7  # of the outcomes' range
 
 
-def filled(
-    modelled: Modelled, values: Floats, steps: range, bounds: Bounds, options: Options, notes: Notes
-) -> Iterator[Filled]:
-    """`modelled` has those steps of the `values`."""
+class Readings(NamedTuple):
+    """Series × step × channel as the user gave them, with their extremes and what they were found to be."""
+
+    values: Floats
+    ends: tuple[Floats, Floats]
+    coding: Coding
+    bounds: Bounds
+
+
+def filled(modelled: Modelled, given: Readings, steps: range, options: Options, notes: Notes) -> Iterator[Filled]:
+    """`modelled` has those steps of the readings."""
+    values = given.values
     readings = values[:, steps.start : steps.stop]
     mask = ~np.isnan(readings)
-    fields = restore_readings(_within(bounds, modelled.by_level[options.level], notes, mask), readings)
+    fields = restore_readings(_fields(modelled, given, options, notes, mask), readings)
     assert modelled.uncertainty is not None
     uncertainty, mean = np.where(mask, 0, modelled.uncertainty), modelled.mean
     if options.max_gap is not None:
@@ -35,18 +47,55 @@ def filled(
     if modelled.anomaly is not None and modelled.fault is not None:
         fault = modelled.fault * mask
         anomaly = np.where(mask, np.fmax(modelled.anomaly, _FAULTY * (fault > 0)).round(4), np.nan)
-    return map(Filled, fields[0], mask, uncertainty, fields[1], fields[2], *_by_series(len(mask), anomaly, fault, mean))
+    optional = _by_series(len(mask), anomaly, fault, mean, _quantiles(fields))
+    return map(Filled, fields[0], mask, uncertainty, fields[1], fields[2], *optional)
 
 
-def futures(modelled: Modelled, bounds: Bounds, options: Options, notes: Notes) -> Iterator[Future]:
-    values, lower, upper = _within(bounds, modelled.by_level[options.level], notes)
-    return map(Future, values, lower, upper, *_by_series(len(values), modelled.existence, modelled.mean))
+def futures(modelled: Modelled, given: Readings, options: Options, notes: Notes) -> Iterator[Future]:
+    fields = _fields(modelled, given, options, notes)
+    others = _by_series(fields.shape[1], modelled.existence, _mean(modelled, given.bounds), _quantiles(fields))
+    return map(Future, fields[0], fields[1], fields[2], *others)
 
 
-def _within(bounds: Bounds, fields: Floats, notes: Notes, mask: Bools | None = None) -> Floats:
-    notes.bounded(bounds, fields, mask)
-    within: Floats = np.minimum(np.maximum(fields, bounds.floor, out=fields), bounds.ceiling, out=fields)
+def _fields(modelled: Modelled, given: Readings, options: Options, notes: Notes, mask: Bools | None = None) -> Floats:
+    """The values, the lower bounds, the upper bounds, and then the quantiles that were asked for."""
+    fields = modelled.by_level[options.level]
+    notes.bounded(given.bounds, fields, mask)
+    if options.quantiles:
+        fields = np.concatenate([fields, _in_order(modelled, options, np.equal(given.coding.kinds, "angle"))])
+    floor, ceiling = given.bounds
+    within: Floats = np.minimum(np.maximum(fields, floor, out=fields), ceiling, out=fields)
     return within
+
+
+def _in_order(modelled: Modelled, options: Options, is_angle: Bools) -> Floats:
+    """Each is a bound of its own level's interval, kept from crossing the fields or another. Arcs have no order."""
+    asked, found = options.quantiles or [], {}
+    value, lower, upper = modelled.by_level[options.level]
+    for quantile in asked:
+        level, side = level_of(quantile), 1 if quantile < 0.5 else 2
+        found[quantile] = modelled.by_level[level][side] if level else value
+    tail = round((1 - options.level) / 2, 9)
+    marks, limits = [tail, 0.5, round(1 - tail, 9)], [-np.inf, lower, value, upper, np.inf]
+    between = [
+        np.clip(found[each], limits[bisect_right(marks, each)], limits[bisect_left(marks, each) + 1]) for each in asked
+    ]
+    return np.where(is_angle, list(found.values()), np.maximum.accumulate(between))
+
+
+def _quantiles(fields: Floats) -> Floats | None:
+    return np.moveaxis(fields[3:], 0, -1) if len(fields) > 3 else None
+
+
+def _mean(modelled: Modelled, bounds: Bounds) -> Floats:
+    """Of the outcomes within the bounds, so that a slow mover's many zeros count as zeros."""
+    assert modelled.outcomes is not None
+    values, shares = modelled.outcomes
+    values = np.minimum(np.maximum(values, bounds.floor[..., None]), bounds.ceiling[..., None])
+    lowest, highest = values[..., 0], values[..., -1]
+    digits = 10 ** np.ceil(np.log10(_MEAN_DIGITS / (highest - lowest + 1e-7 * np.abs(highest) + 1e-200)))
+    mean = np.clip(np.rint(values @ shares * digits) / digits, lowest, highest)
+    return mean if modelled.mean is None else np.where(np.isnan(modelled.mean), mean, modelled.mean)
 
 
 def _by_series(count: int, *fields: NDArray[Any] | None) -> list[Any]:

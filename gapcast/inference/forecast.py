@@ -5,17 +5,21 @@ from functools import cached_property
 
 import numpy as np
 
+from gapcast.engines.engine import Arrays
+from gapcast.guides.future.seasons import ALWAYS_SEEN, choose_seasons
 from gapcast.guides.history import clean_history
 from gapcast.inference.batches import Batch, Outputs, by_periods, reassemble
-from gapcast.inference.distribution import Estimate, Modelled, in_users_units, where_steady
-from gapcast.inference.encoding import Windows, decode, encode
+from gapcast.inference.distribution import Estimate, Modelled, Outcomes, in_users_units, where_steady
+from gapcast.inference.encoding import Windows, decode, encode, encode_histories
 from gapcast.inference.notes import Notes
 from gapcast.inference.panel import fit_panel
 from gapcast.inference.setup import Setup
-from gapcast.intervals import normal_factor, reach
+from gapcast.intervals import MAP_LEVEL, QUANTILES, normal_factor, quantile_shares, quantile_weights, reach
 from gapcast.series.arrays import Floats, Ints
-from gapcast.series.seasons import seasonal_mean
+from gapcast.series.scaling import Scaler
+from gapcast.series.seasons import own_periods, seasonal_mean
 from gapcast.series.series import Series
+from gapcast.series.statistics import BAND_SHARES
 from gapcast.series.timeline import CALENDAR_FEATURES, calendar
 
 _WINDOWS_REMEMBERED = 2
@@ -25,38 +29,77 @@ class Forecasting:
     def __init__(self, setup: Setup, series: Sequence[Series], values: Floats, horizon: int, notes: Notes) -> None:
         manifest = setup.manifest
         self._setup, self._horizon = setup, horizon
-        # Seasons show better in more than the graph's window.
-        remembered = values[:, -_WINDOWS_REMEMBERED * manifest.window :]
+        # Seasons show better in more than the window, unless that is as long as the guides' is.
+        remembered = values[:, -manifest.window * (1 if manifest.guides_forecasts else _WINDOWS_REMEMBERED) :]
         history = clean_history(series, remembered, channels_apart=setup.signature.channels == "apart")
-        self._history, recent = history.values, history.values[:, -manifest.window :]
-        blind = np.asarray(np.isnan(recent).all(axis=1, keepdims=True))
+        self._history = history.values
+        blind = np.asarray(np.isnan(history.values[:, -self._sight :]).all(axis=1, keepdims=True))
         self._blind = blind if blind.any() else None
         """The channels of which the graph sees no reading."""
         self._panel = panel = fit_panel(setup, series, self._with_older_readings(values))
         notes.scaled(panel)
         notes.cleaned(history)
         if self._blind is not None:
-            notes.silent(self._blind & panel.seen)
+            notes.silent(self._blind & panel.seen, self._sight)
 
-        periods = self._periods if "periods" in manifest.signature.graphs["forecast"].inputs else None
-        windows = Windows(panel.scaler.scale(recent), history.lengths, calendar=self._calendar(), periods=periods)
-        whole = Batch("forecast", setup.passes, encode(manifest, "forecast", windows, setup.placement))
-        self._rows = by_periods(whole)
+        inputs = self._histories() if manifest.guides_forecasts else self._windows(history.lengths)
+        self._rows = by_periods(Batch("forecast", setup.passes, inputs))
         self.batches = list(self._rows)
 
     def finish(self, outputs: Outputs) -> Modelled:
         setup, panel = self._setup, self._panel
-        answered = reassemble(self._rows, outputs)
-        value, below, above, logit = (
-            decode(answered[name], self._horizon, len(setup.names), setup.placement)
-            for name in ("value", "below", "above", "existence")
-        )
-        by_level, groups = {}, reach(np.arange(1, self._horizon + 1))
-        for level, table in setup.forecast_factors.items():
-            factors = table.take(groups, axis=0)
-            estimate = self._where_blind(Estimate(value, factors * below, factors * above), level)
+        answered = {
+            name: decode(output, self._horizon, len(setup.names), setup.placement)
+            for name, output in reassemble(self._rows, outputs).items()
+        }
+        quantiles, groups = answered.get("quantiles"), reach(np.arange(1, self._horizon + 1))
+        by_level, factors = {}, {level: table.take(groups, axis=0) for level, table in setup.forecast_factors.items()}
+        for level, factor in factors.items():
+            if quantiles is None:
+                value, below, above = answered["value"], answered["below"], answered["above"]
+            else:
+                value, below, above = np.moveaxis(quantiles @ quantile_weights(level), -1, 0)
+            estimate = self._where_blind(Estimate(value, factor * below, factor * above), level)
             by_level[level] = in_users_units(panel, where_steady(panel, estimate, level))
-        return Modelled(by_level, existence=self._existence(logit))
+        outcomes = self._outcomes(by_level[MAP_LEVEL], quantiles, factors[MAP_LEVEL])
+        return Modelled(by_level, existence=self._existence(answered["existence"]), outcomes=outcomes)
+
+    def _windows(self, lengths: Ints | None) -> Arrays:
+        manifest = self._setup.manifest
+        periods = self._periods if "periods" in manifest.signature.graphs["forecast"].inputs else None
+        scaled = self._panel.scaler.scale(self._history[:, -manifest.window :])
+        windows = Windows(scaled, lengths, calendar=self._calendar(), periods=periods)
+        return encode(manifest, "forecast", windows, self._setup.placement)
+
+    def _histories(self) -> Arrays:
+        """Each channel of each series, as a line of its own."""
+        history, scaler = self._history, self._panel.scaler
+        own = own_periods(history, scaler, pooled=False).tolist()
+        seasons = [
+            choose_seasons(each.timeline, len(each), period)
+            for each, row in zip(self._panel.series, own, strict=True)
+            for period in row
+        ]
+        lines, center, spread = (
+            each.swapaxes(1, 2).reshape(len(seasons), -1, 1) for each in (history, scaler.center, scaler.spread)
+        )
+        return encode_histories(lines, Scaler(center, spread), seasons, np.arange(1, self._horizon + 1))
+
+    def _outcomes(self, band: Floats, quantiles: Floats | None, factor: Floats) -> Outcomes:
+        """All of the graph's quantiles, if it gives them; or else the `band`'s three."""
+        if quantiles is None:
+            return Outcomes(np.moveaxis(band[[1, 0, 2]], 0, -1), BAND_SHARES)
+        from_the_median = quantiles - quantiles[..., QUANTILES.index(0.5), None]
+        sizes = factor * self._panel.scaler.spread
+        for overruled in (self._blind, self._panel.steady):
+            sizes = sizes if overruled is None else sizes * ~overruled
+        return Outcomes(band[0, ..., None] + sizes[..., None] * from_the_median, quantile_shares())
+
+    @property
+    def _sight(self) -> int:
+        """The steps in which a channel must have been read for the graph to be believed."""
+        manifest = self._setup.manifest
+        return min(manifest.window, ALWAYS_SEEN) if manifest.guides_forecasts else manifest.window
 
     @cached_property
     def _periods(self) -> Ints:

@@ -1,7 +1,6 @@
 """The series that share a panel, through the stages of the tasks that they are wanted for."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,31 +8,28 @@ from gapcast.inference import finishing
 from gapcast.inference.batches import Batch, Outputs
 from gapcast.inference.classify import Classifying
 from gapcast.inference.drift import Drift
+from gapcast.inference.finishing import Readings
 from gapcast.inference.forecast import Forecasting
 from gapcast.inference.impute import Imputing
 from gapcast.inference.kinds import Coded
+from gapcast.inference.known import Explained
 from gapcast.inference.notes import Notes
 from gapcast.inference.panel import fit_panel
 from gapcast.inference.query import Filled, Future, Query, SeriesAnswer, Traits
 from gapcast.inference.setup import Setup
-from gapcast.series.arrays import Floats
-from gapcast.series.bounds import Bounds
-from gapcast.series.coding import Coding
 from gapcast.series.statistics import extremes
-
-
-class Readings(NamedTuple):
-    """Series × step × channel as the user gave them, with their extremes and what they were found to be."""
-
-    values: Floats
-    ends: tuple[Floats, Floats]
-    coding: Coding
-    bounds: Bounds
 
 
 class Group:
     def __init__(
-        self, setup: Setup, query: Query, members: list[int], readings: Readings, notes: Notes, drift: Drift
+        self,
+        setup: Setup,
+        query: Query,
+        horizon: int,
+        members: list[int],
+        readings: Readings,
+        notes: Notes,
+        drift: Drift,
     ) -> None:
         task, options = query.task, query.options
         self.members, self._series = members, [query.series[member] for member in members]
@@ -48,16 +44,25 @@ class Group:
             values, ends = self._coded.values, extremes(self._coded.values)
         drift.count_readings(values, setup)
 
+        self._explained, self._ahead = None, range(values.shape[1], values.shape[1] + horizon)
+        if (holidays := options.holidays or setup.manifest.holidays) or any(each.known for each in self._series):
+            to_forecast = task == "forecast" and not options.imputation
+            self._explained = Explained(self._series, values, holidays, horizon, to_forecast=to_forecast)
+            notes.unvaried(self._series)
+            values, ends = self._explained.values, extremes(self._explained.values)
+
         self._imputing = self._classifying = self._forecasting = None
         if task == "forecast":
-            self._forecasting = Forecasting(setup, self._series, values, options.steps_ahead(setup.manifest), notes)
+            self._forecasting = Forecasting(setup, self._series, values, horizon, notes)
         if task != "forecast" or options.imputation:
             panel = fit_panel(setup, self._series, values, ends)
             notes.scaled(panel)
             if task == "classify":
                 self._classifying = Classifying(setup, panel)
             if task == "impute" or options.imputation:
-                self._imputing = Imputing(setup, panel, options, notes, drift)
+                self._imputing = Imputing(
+                    setup, panel, options, notes, drift, self._explained.unsettled if self._explained else values
+                )
 
     def prepare(self, steps: range) -> list[Batch]:
         self._steps, self._imputed_steps = steps, self._coded.needed_for(steps) if self._coded else steps
@@ -80,15 +85,19 @@ class Group:
         if not self._imputing:
             return [None] * len(self.members)
         modelled, steps, readings = self._imputing.finish(outputs), self._steps, self._readings
+        if self._explained:
+            modelled = self._explained.put_back(modelled, self._imputed_steps)
         if self._coded:
             first = steps.start - self._imputed_steps.start
             modelled = self._coded.imputed(modelled, self._imputed_steps).cut(slice(first, first + len(steps)))
-        return finishing.filled(modelled, readings.values, steps, readings.bounds, self._options, self._notes)
+        return finishing.filled(modelled, readings, steps, self._options, self._notes)
 
     def _futures(self, outputs: Outputs) -> Iterable[Future | None]:
         if not self._forecasting:
             return [None] * len(self.members)
         modelled = self._forecasting.finish(outputs)
+        if self._explained:
+            modelled = self._explained.put_back(modelled, self._ahead)
         if self._coded:
-            modelled = self._coded.forecast(modelled, self._options.level)
-        return finishing.futures(modelled, self._readings.bounds, self._options, self._notes)
+            modelled = self._coded.forecast(modelled)
+        return finishing.futures(modelled, self._readings, self._options, self._notes)

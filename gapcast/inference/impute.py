@@ -35,7 +35,10 @@ _CHECKED_EVERY = 8  # windows
 class Imputing:
     """A panel is answered a stretch at a time, in order, with the same numbers as all at once."""
 
-    def __init__(self, setup: Setup, panel: Panel, options: Options, notes: Notes, drift: Drift) -> None:
+    def __init__(
+        self, setup: Setup, panel: Panel, options: Options, notes: Notes, drift: Drift, readings: Floats
+    ) -> None:
+        """`readings` are the panel's values, before the effect of any known inputs was taken out."""
         self._setup, self._panel, self._options, self._drift = setup, panel, options, drift
         manifest = setup.manifest
         self._size = min(panel.length, manifest.window)
@@ -43,6 +46,7 @@ class Imputing:
         self._bands = GapBands(setup, panel, self._starts, self._size, notes)
         self._blocks = self._cross_check = self._faults = None
         self._peaks: list[Peak] = []
+        periods = None
         if takes_guides(inputs := manifest.signature.graphs["impute"].inputs):
             periods = manifest.periods_of("impute", panel.series, panel.values, panel.scaler)
             self._blocks = Blocks(inputs, panel.values, panel.scaler, periods)
@@ -50,7 +54,9 @@ class Imputing:
             if clip := self._bands.clip:
                 self._peaks = find_peaks(panel.values, panel.scaler, clip, periods)
         if options.anomalies:
-            self._faults = find_faults(panel.values, two_periods(panel.series, panel.values, panel.scaler, pooled=True))
+            if periods is None or manifest.signature.periods != "series":
+                periods = two_periods(panel.series, panel.values, panel.scaler, pooled=True)
+            self._faults = find_faults(readings, panel.values, periods)
 
     def prepare(self, steps: range) -> list[Batch]:
         """The batches whose outputs `finish` takes next."""

@@ -8,7 +8,8 @@ from gapcast.guides.blocks import SHARED_STEPS
 from gapcast.inference.batches import Batch, group_by_kind, join, share_out
 from gapcast.inference.declared import Declared
 from gapcast.inference.drift import Drift
-from gapcast.inference.group import Group, Readings
+from gapcast.inference.finishing import Readings
+from gapcast.inference.group import Group
 from gapcast.inference.notes import Notes
 from gapcast.inference.panel import stack
 from gapcast.inference.pieces import Stretch, split
@@ -18,6 +19,7 @@ from gapcast.series.statistics import extremes
 
 _PIECE_CELLS = 250_000
 _PANEL_CELLS = 50_000  # what a cache holds
+_STEP_AHEAD_COST = 4  # a step ahead takes the memory of so many of history
 
 
 class Job:
@@ -29,6 +31,7 @@ class Job:
         """`setup` is for the query's channels, and `setup_for` gives that for the ones that they are coded as."""
         self.setup, self.declared, self.query, self.setup_for = setup, declared, query, setup_for
         self.notes, self.drift = Notes(setup, declared, query), Drift()
+        self._horizon = query.steps_ahead(setup.manifest)
         self._groups: list[Group] = []
         self._kinds: list[list[Batch]] = []
 
@@ -37,7 +40,10 @@ class Job:
         manifest, task = self.setup.manifest, self.query.task
         room = max(_PIECE_CELLS // max(manifest.graph_channels, len(self.setup.names)), 4 * manifest.window)
         lengths = [len(each) for each in self.query.series]
-        return split(lengths, room, least=manifest.run_length(task, 1), stretch=room if task == "impute" else None)
+        ahead = _STEP_AHEAD_COST * self._horizon
+        return split(
+            lengths, room, least=max(manifest.run_length(task, 1), ahead), stretch=room if task == "impute" else None
+        )
 
     def prepare(self, piece: list[Stretch]) -> list[Batch]:
         """The piece's windows, with those that can share a call joined."""
@@ -80,4 +86,12 @@ class Job:
             bounds = self.declared.bounds(coding, values[own], ends)
             if self.declared.has_bounds.any():
                 self.notes.outside(bounds, *ends)
-            yield Group(setup, self.query, members, Readings(values[own], ends, coding, bounds), self.notes, self.drift)
+            yield Group(
+                setup,
+                self.query,
+                self._horizon,
+                members,
+                Readings(values[own], ends, coding, bounds),
+                self.notes,
+                self.drift,
+            )

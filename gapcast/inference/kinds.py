@@ -65,16 +65,26 @@ class Coded:
             mean[..., self._states] = np.where(np.isnan(readings), chance, readings == self._two_values.high)
         return self._with_faults(modelled)._replace(by_level=by_level, uncertainty=uncertainty, mean=mean)
 
-    def forecast(self, modelled: Modelled, level: float) -> Modelled:
+    def forecast(self, modelled: Modelled) -> Modelled:
         assert modelled.existence is not None
-        own, existence = self._angles_and_states(modelled, level), modelled.existence[..., : self._readings.shape[2]]
-        if counted := self._counted:
-            rates, halves = self._increments(modelled, level)
-            history = self._readings[..., counted]
-            own[..., counted] = counters.summed_ahead(history, rates, halves, existence[..., counted], self._power)
-        if each := self._counters:
-            own[..., each] = counters.from_the_last_reading(self._tidy(own[..., each]), self._readings[..., each])
-        return Modelled({level: own}, existence=existence, mean=self._chances(modelled))
+        assert modelled.outcomes is not None
+        width, by_level = self._readings.shape[2], {}
+        existence = modelled.existence[..., :width]
+        for level in modelled.by_level:
+            by_level[level] = own = self._angles_and_states(modelled, level)
+            if counted := self._counted:
+                rates, halves = self._increments(modelled, level)
+                history = self._readings[..., counted]
+                own[..., counted] = counters.summed_ahead(history, rates, halves, existence[..., counted], self._power)
+            if each := self._counters:
+                own[..., each] = counters.from_the_last_reading(self._tidy(own[..., each]), self._readings[..., each])
+
+        # A counter's value is a sum of means already, and an angle's is the mean direction.
+        mean = np.where(np.isin(self._coding.kinds, ["counter", "angle"]), by_level[MAP_LEVEL][0], np.nan)
+        if (chances := self._chances(modelled)) is not None:
+            mean[..., self._states] = chances[..., self._states]
+        outcomes = modelled.outcomes._replace(values=modelled.outcomes.values[:, :, :width])
+        return Modelled(by_level, existence=existence, mean=mean, outcomes=outcomes)
 
     def _angles_and_states(self, modelled: Modelled, level: float) -> Floats:
         fields, width = modelled.by_level[level], self._readings.shape[2]

@@ -1,7 +1,7 @@
 """What users should know about how their series were answered."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from gapcast.inference.setup import Setup
 from gapcast.series.arrays import Bools, Floats
 from gapcast.series.bounds import Bounds
 from gapcast.series.coding import Coding
+from gapcast.series.series import Series
+from gapcast.series.statistics import extremes
 
 _A_KIND = {"counter": "a counter, which never falls,", "angle": "an angle in degrees"}
 
@@ -27,6 +29,7 @@ class Notes:
         self._channels: dict[str, set[int]] = defaultdict(set)
         self.unanswered: list[int] = []
         self.long_gaps = 0
+        self._unvaried: dict[str, None] = {}
 
     def coded(self, coding: Coding, has_answers: Bools) -> None:
         for kind in ("counter", "angle"):
@@ -48,6 +51,13 @@ class Notes:
             self._flag(f"taken never to be below 0 {override}", is_open & (fields[1] < bounds.floor))
             self._flag(f"taken never to pass its highest reading {override}", is_open & (fields[2] > bounds.ceiling))
 
+    def unvaried(self, series: Sequence[Series]) -> None:
+        for each in series:
+            for name, rows in each.known.items():
+                past, ever = extremes(rows[: len(each)]), extremes(rows)
+                if (~(past[1] > past[0]) & (ever[1] > ever[0])).any():
+                    self._unvaried[name] = None
+
     def scaled(self, panel: Panel) -> None:
         if not panel.seen.all():
             self._flag("never observed in at least one series", ~panel.seen & panel.seen.any(axis=2, keepdims=True))
@@ -62,8 +72,8 @@ class Notes:
         remark = "far from its earlier readings in at least one series, so forecast from those since the change"
         self._flag(remark, history.has_old_regime)
 
-    def silent(self, channels: Bools) -> None:
-        remark = f"silent for the last {self._window} in at least one series, so forecast from older readings"
+    def silent(self, channels: Bools, steps: int) -> None:
+        remark = f"silent for the last {counted(steps, 'step')} in at least one series, so forecast from older readings"
         self._flag(remark, channels)
 
     def sentences(self) -> list[str]:
@@ -71,6 +81,9 @@ class Notes:
         for remark, channels in sorted(self._channels.items()):
             if channels:
                 notes.append(f"{remark}: {listing(self._setup.names[index] for index in sorted(channels))}")
+        if self._unvaried:
+            remark = "with a value ahead whose effect is unknown, since in at least one series it has not yet varied"
+            notes.append(f"known inputs {remark}: {listing(self._unvaried)}")
         if self.long_gaps:
             notes.append(f"with a gap longer than the window of {self._window}: {counted(self.long_gaps, 'series')}")
         return notes

@@ -22,9 +22,11 @@ from gapcast.inference.folds import FOLDS
 from gapcast.inference.job import Job
 from gapcast.inference.query import Options, Query, SeriesAnswer, require_readings, whole_series
 from gapcast.inference.setup import Setup
+from gapcast.series.known import NOT_FOR_CLASSES, check_known
 
 _CALL_WORK = {"cpu": 16_000, "cuda": 2_000_000}  # cells × passes a call: what a cache holds, what fills a GPU
 _WARM_WINDOWS = 256
+_QUANTILES_AS_AN_ANSWER = 5  # an answer has five fields
 
 
 def open_engine(bundle: Bundle, device: str, name: EngineName) -> Engine:
@@ -70,20 +72,22 @@ class Predictor:
                 self.engine.run(task, example_inputs(manifest, task, 2**power, manifest.window, passes))
 
     def size(self, query: Query) -> tuple[int, int]:
-        """Its cells on the grid, padding included, and its masked passes."""
+        """Its cells on the grid, with padding, quantiles and known inputs, and its masked passes."""
         manifest = self.manifest
         steps = sum(max(len(each), manifest.run_length(query.task, len(each))) for each in query.series)
         if query.task == "forecast" and not manifest.signature.graphs["forecast"].fixed_length:
-            steps += len(query.series) * manifest.run_horizon(query.options.horizon or 0)  # may dwarf the history
+            steps += len(query.series) * manifest.run_horizon(query.steps_ahead(manifest))  # may dwarf the history
         channels = max(manifest.graph_channels, query.series[0].values.shape[1])
-        return steps * channels, query.options.passes * manifest.makes_passes
+        answers = 1 + len(query.options.quantiles or []) // _QUANTILES_AS_AN_ANSWER
+        known = sum(rows.size for each in query.series for rows in each.known.values())
+        return steps * channels * answers + known, query.options.passes * manifest.makes_passes
 
     def start(self, query: Query) -> Job:
         """Checks the query. The caller then runs each of the job's pieces, as `stream` does."""
         self._check(query)
         names = self.card.names_for(query.channels, query.series[0].values.shape[1])
         options = query.options
-        setup_for = partial(self._setups, passes=options.passes, level=options.level)
+        setup_for = partial(self._setups, passes=options.passes, levels=options.levels)
         setup = setup_for(tuple(names))
         is_default = not (options.kinds or options.bounds or options.non_negative)
         declared = self._remembered(tuple(names)) if is_default else Declared(self.manifest, names, options)
@@ -92,7 +96,7 @@ class Predictor:
     def run(self, batch: Batch) -> Arrays:
         """One call of the engine."""
         outputs = self.engine.run(batch.task, graph_inputs(self.manifest, batch.task, batch.inputs, batch.passes))
-        if not np.isfinite(list(outputs.values())).all():
+        if not all(np.isfinite(each).all() for each in outputs.values()):
             raise EngineError(f"model {quote(self.name)} computed a value that is not finite")
         return outputs
 
@@ -127,4 +131,7 @@ class Predictor:
             raise InputError(f"anomalies: expected {FOLDS} passes or more, found {options.passes}")
         if query.task == "forecast" and (options.horizon or 0) > (manifest.horizon or 0):
             raise InputError(f"horizon: expected at most {manifest.horizon}, found {quote(options.horizon)}")
+        if query.task == "classify" and (options.holidays or any(each.known for each in query.series)):
+            raise InputError(NOT_FOR_CLASSES)
+        check_known(query.series, manifest.known, query.steps_ahead(manifest) if query.task == "forecast" else None)
         require_readings(query.series)

@@ -6,23 +6,33 @@ from itertools import groupby
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from gapcast.bundle.card import Card
 from gapcast.bundle.manifest import Manifest
 from gapcast.bundle.signature import Task
 from gapcast.errors import InputError
 from gapcast.guides.faults import fault_spans
+from gapcast.intervals import level_of
 from gapcast.series.arrays import Bools, Floats, Ints
+from gapcast.series.holidays import check_calendar
 from gapcast.series.kinds import Kind
+from gapcast.series.known import steps_covered
 from gapcast.series.series import Series
-from gapcast.series.spelling import ChannelBounds, Kinds, Texts
+from gapcast.series.spelling import ChannelBounds, Kinds, Texts, as_list
 
 
 def _not_one(passes: int) -> int:
     if passes == 1:
         raise ValueError("expected 0, or 2 to 64")
     return passes
+
+
+def _ascending(quantiles: list[float] | None) -> list[float] | None:
+    return sorted(set(quantiles)) if quantiles else None
+
+
+Quantile = Annotated[float, Field(ge=0.005, le=0.995)]
 
 
 class Options(BaseModel):
@@ -32,7 +42,15 @@ class Options(BaseModel):
         10, ge=0, le=64, description="K masked passes, 2 to 64; 0 is the fast path. Timeflies ignores it."
     )
     level: float = Field(0.9, ge=0.5, le=0.99, description="The coverage of `lower`..`upper`.")
-    horizon: int | None = Field(None, ge=1, description="Steps ahead; at most and by default the model's.")
+    quantiles: Annotated[list[Quantile] | None, BeforeValidator(as_list), AfterValidator(_ascending)] = Field(
+        None, max_length=99, description="Adds these quantiles, from 0.005 to 0.995, to an imputation or a forecast."
+    )
+    horizon: int | None = Field(
+        None, ge=1, description="Steps ahead; by default the model's, or as many as known inputs cover."
+    )
+    holidays: Annotated[str, AfterValidator(check_calendar)] | None = Field(
+        None, max_length=20, description="A public calendar to take as known inputs, such as DE or US-CA."
+    )
     max_gap: int | None = Field(None, ge=0, lt=2**30, description="Gaps of more steps than this stay null.")
     imputation: bool = Field(False, description="Adds the `/impute` answer to a class or a UASA forecast.")
     anomalies: bool = Field(False, description="Adds `anomaly` and `faults` to an imputation; needs 10 passes or more.")
@@ -43,6 +61,11 @@ class Options(BaseModel):
     @property
     def all_bounds(self) -> dict[str, list[float | None]]:
         return {name: [0.0, None] for name in self.non_negative or []} | self.bounds
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        """Of all the intervals whose bounds are asked for."""
+        return self.level, *(level_of(each) for each in self.quantiles or [] if each != 0.5)
 
     def steps_ahead(self, model: Card | Manifest) -> int:
         """The horizon that was asked for, or else the model's default; 0 for a model that does not forecast."""
@@ -59,6 +82,13 @@ class Query:
     notes: list[str] = field(default_factory=list)
     """What reading the input did to it."""
 
+    def steps_ahead(self, model: Card | Manifest) -> int:
+        """As the options have it, but by default as far as any known inputs reach. 0 unless this is a forecast."""
+        if self.task != "forecast":
+            return 0
+        covered = None if self.options.horizon else steps_covered(self.series)
+        return self.options.steps_ahead(model) if covered is None else min(covered, model.horizon or 0)
+
 
 @dataclass(frozen=True)
 class Filled:
@@ -74,6 +104,8 @@ class Filled:
     """Indexes `faults.FAULTS`."""
     mean: Floats | None = None
     """The probability of a state's higher value; NaN for other channels, and None without any state."""
+    quantiles: Floats | None = None
+    """Steps × channels × quantile."""
 
     def faults(self, series: Series, channels: Sequence[str]) -> list[dict[str, Any]]:
         """Each begins and ends on a stamp of the `series`, or on a step where it has none."""
@@ -102,8 +134,10 @@ class Future:
     lower: Floats
     upper: Floats
     existence: Floats
-    mean: Floats | None = None
-    """As an imputation's."""
+    mean: Floats
+    """For a state, the probability of its higher value."""
+    quantiles: Floats | None = None
+    """Horizon × channels × quantile."""
 
 
 class Traits(NamedTuple):

@@ -1,4 +1,4 @@
-"""What a bundle knows of a query's channels, looked up once for each set of names, level and number of passes."""
+"""What a bundle knows of a query's channels, looked up once for each set of names, levels and number of passes."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ import numpy as np
 
 from gapcast.bundle.manifest import PASS_CLASSES, SHARES, Manifest
 from gapcast.errors import listing
-from gapcast.intervals import MAP_LEVEL, REACHES, Bands
+from gapcast.intervals import LEVELS, MAP_LEVEL, REACHES, Bands
 from gapcast.series.arrays import Floats, Ints
 from gapcast.series.names import match_channels
 from gapcast.series.scaling import Scaler
@@ -16,9 +16,9 @@ from gapcast.series.scaling import Scaler
 class Setup:
     """Its arrays have an entry for each of the query's channels, in the query's order."""
 
-    def __init__(self, manifest: Manifest, names: Sequence[str], passes: int, level: float) -> None:
+    def __init__(self, manifest: Manifest, names: Sequence[str], passes: int, levels: Sequence[float]) -> None:
         self.manifest, self.signature = manifest, manifest.signature
-        self.names, self.level = list(names), level
+        self.names = list(names)
         self.passes = passes if manifest.makes_passes else 0
 
         places = match_channels(manifest.channel_names or names, names)
@@ -42,8 +42,11 @@ class Setup:
         self.open_ends = bands.open_ends if bands else 1.0
         self.error_weight = 1.0 if bands else 0.0
         """The calibrated error's part in the uncertainty map. Calibration itself needs the passes' spread alone."""
-        self.impute_factors = {each: self._factors(bands, each) for each in (level, MAP_LEVEL)}
-        self.forecast_factors = {each: self._factors(calibration.forecast, each) for each in (level, MAP_LEVEL)}
+        self.impute_factors = {each: self._factors(bands, each) for each in (*levels, MAP_LEVEL)}
+        least = LEVELS[0] * manifest.guides_forecasts  # its narrow intervals are narrow already
+        self.forecast_factors = {
+            each: self._factors(calibration.forecast, max(each, least)) for each in (*levels, MAP_LEVEL)
+        }
         self.surprises = np.array(calibration.surprises)[self.columns] if calibration.surprises else None
         """Channel × share: the quantiles of a normal reading's surprise."""
         self.usual_surprise = 0 if self.surprises is None else self.surprises[:, SHARES.index(0.9)]

@@ -11,6 +11,9 @@ import numpy as np
 
 from gapcast.series.arrays import Floats, Ints
 
+BAND_SHARES = np.array([0.185, 0.63, 0.185])
+"""Of the 5%, 50% and 95% quantiles in about the mean (Pearson and Tukey)."""
+
 
 def reading_counts(values: Floats) -> Ints:
     counts: Ints = (~np.isnan(values)).sum(axis=-2, keepdims=True)
@@ -65,7 +68,7 @@ def nearby_sum(values: Floats, reach: int) -> Floats:
 
 
 def mean_of_band(fields: Floats) -> Floats:
-    """About the mean, from the median and the 5% and 95% quantiles, stacked (Pearson and Tukey)."""
+    """About the mean, from the median and the 5% and 95% quantiles, stacked."""
     median, lower, upper = fields
-    mean: Floats = median + 0.185 * (lower + upper - 2 * median)
+    mean: Floats = median + BAND_SHARES[0] * (lower + upper - 2 * median)
     return mean
