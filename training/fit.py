@@ -57,7 +57,7 @@ def fit(network: nn.Module, course: Course, seconds: float, report: Callable[[fl
         return agreed(float(np.mean([objective(average, sample, 0).task.item() for sample in held_out])))
 
     weights, averages = tuple(network.parameters()), tuple(average.parameters())
-    progress = Progress(network, average, Optimiser(weights, settings.weight_decay))
+    progress = Progress(network, average, Optimiser(network, settings.weight_decay))
     if checkpoint:
         checkpoint.restore(progress)
     if progress.step:  # and not the same batches again

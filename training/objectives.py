@@ -1,7 +1,9 @@
 """What each task minimises."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -9,11 +11,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from gapcast.bundle.manifest import Manifest
-from gapcast.engines.engine import Arrays
+from gapcast.guides.future.outlook import EVIDENCE
 from gapcast.guides.guesses import GUESSES
 from gapcast.guides.outages import IS_GUIDED
 from gapcast.inference.encoding import graph_inputs
+from gapcast.intervals import QUANTILES
 from gapcast.models import uasa
+from gapcast.models.guided_timeflies import GuidedPrediction, GuidedTimeflies, split_outlook
 from gapcast.models.layers import Prediction, weighted_mean
 from gapcast.models.weigher import GuidedImputer, Weighed
 from gapcast.series.arrays import Floats
@@ -41,9 +45,11 @@ class Objective:
         """Eq. 11 for UASA; the joint loss for Timeflies."""
         inputs = self._tensors(graph_inputs(self.manifest, self.manifest.task, sample.inputs, passes))
         batch = self._tensors(
-            {name: array for name, array in sample._asdict().items() if isinstance(array, np.ndarray)}
+            {name: array for name, array in sample._asdict().items() if isinstance(array, np.ndarray | Tensor)}
         )
         batch |= inputs
+        if isinstance(network, GuidedTimeflies):
+            return self._guided_forecast(network(**inputs), batch)
         if not isinstance(network, uasa.Imputer | GuidedImputer | uasa.Classifier | uasa.Forecaster):
             return self._forecast(network(**inputs), batch)
 
@@ -64,8 +70,8 @@ class Objective:
             main = self._forecast(network.predict(*window, imputation, batch["calendar"]), batch)
         return Loss(main.total + upstream.total, main.task)
 
-    def _tensors(self, arrays: Arrays) -> dict[str, Tensor]:
-        return {name: torch.from_numpy(array).to(self.device) for name, array in arrays.items()}
+    def _tensors(self, arrays: Mapping[str, Any]) -> dict[str, Tensor]:
+        return {name: torch.as_tensor(array, device=self.device) for name, array in arrays.items()}
 
     def _impute(self, imputation: uasa.Imputation, batch: dict[str, Tensor], unit: Tensor, passes: int) -> Loss:
         """In units of the data's roughness, so that a smooth signal weighs as much as a noisy one."""
@@ -115,12 +121,31 @@ class Objective:
         value = _mean(self._distance(error), scored)
         bounds = _pinball(error.detach() + forecast.below * weight, _TAIL)
         bounds = bounds + _pinball(error.detach() - forecast.above * weight, 1 - _TAIL)
-        entropy = F.binary_cross_entropy_with_logits(forecast.existence, arrived.float(), reduction="none")
-        if self.settings.focal:
-            entropy = entropy * (1 - (-entropy).exp()).square()
+        entropy = self._entropy(forecast.existence, arrived)
         task = value + self.settings.existence * _mean(entropy, batch["due"].expand_as(entropy))
         total = task + self.settings.spread * _mean(bounds, scored)
         return Loss(total, total)
+
+    def _guided_forecast(self, forecast: GuidedPrediction, batch: dict[str, Tensor]) -> Loss:
+        """The pinball loss of each row, over a scale that its outcome has no part in, so that all count alike."""
+        arrived, truth = ~batch["future"].isnan(), batch["future"].nan_to_num()[..., None]
+        floor, quantiles = batch["floor"][..., None], forecast.quantiles
+        # Below the floor, all quantiles answer alike; the loss still pulls them up where the truth is above it.
+        error = truth - torch.where(truth <= floor, quantiles.maximum(floor), quantiles)
+        shares, emphasis = _quantile_weights(self.device)
+        losses = weighted_mean((_pinball(error, shares) @ emphasis).flatten(1), arrived.flatten(1))
+
+        _, _, evidence, _ = split_outlook(batch["outlook"])
+        best_guide = evidence[..., EVIDENCE.index("unit"), None].exp().mean(1)
+        own_width = (quantiles[..., QUANTILES.index(0.9)] - quantiles[..., QUANTILES.index(0.1)]).detach().mean(1)
+        is_scored = arrived.any(1)
+        existence = self.settings.existence * self._entropy(forecast.existence, arrived).mean()
+        total = _mean(losses / (best_guide / 2 + own_width / 6), is_scored) + existence
+        return Loss(total, _mean((losses / best_guide).log1p(), is_scored) + existence / 2)
+
+    def _entropy(self, logits: Tensor, arrived: Tensor) -> Tensor:
+        entropy = F.binary_cross_entropy_with_logits(logits, arrived.float(), reduction="none")
+        return entropy * (1 - (-entropy).exp()).square() if self.settings.focal else entropy
 
     def _distance(self, error: Tensor) -> Tensor:
         return error.abs() if self.settings.value == "l1" else error.square()
@@ -140,7 +165,15 @@ def draw_passes(rng: np.random.Generator) -> int:
     return int(rng.integers(2, 11)) if rng.random() < 0.06 else 0
 
 
-def _pinball(error: Tensor, quantile: float) -> Tensor:
+@cache
+def _quantile_weights(device: torch.device) -> tuple[Tensor, Tensor]:
+    """The shares, and each one's weight: more for a tail, whose loss is small by nature, and for the median."""
+    shares = torch.tensor(QUANTILES, device=device)
+    emphasis = (shares * (1 - shares)) ** -0.4 * (1 + 2 * (shares == 0.5))
+    return shares, 4 * emphasis / emphasis.sum()
+
+
+def _pinball(error: Tensor, quantile: Tensor | float) -> Tensor:
     return torch.maximum(quantile * error, (quantile - 1) * error)
 
 

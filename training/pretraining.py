@@ -14,15 +14,20 @@ from gapcast.bundle.manifest import Manifest
 from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import Bundle
 from gapcast.console import progress_bar
+from gapcast.engines.engine import usable_cores
+from gapcast.guides.future.outlook import RECENT_STEPS
+from gapcast.guides.future.seasons import LONGEST_HISTORY
 from gapcast.models.networks import new_network, signature_of
 from gapcast.models.timeflies import TimefliesConfig
 from gapcast.models.torch_engine import torch_device
 from gapcast.models.uasa import UasaConfig
 from gapcast.series.series import Series
 from gapcast.training.checkpoints import Checkpoint
-from gapcast.training.fit import Course, fit
+from gapcast.training.fit import Course, Source, fit
+from gapcast.training.future_batches import FutureBatches
 from gapcast.training.gap_batches import GapBatches
-from gapcast.training.generated_batches import GeneratedFutures, generated_question
+from gapcast.training.generated_batches import generated_question
+from gapcast.training.generated_futures import generated_cuts
 from gapcast.training.generator import Generator
 from gapcast.training.objectives import Objective
 from gapcast.training.pipeline import finish_bundle
@@ -30,10 +35,11 @@ from gapcast.training.settings import FitSettings, LossSettings
 from gapcast.training.split import Part, Split
 
 _IMPUTER = UasaConfig(1, 96, width=24, mixing=64, layers=3, span=8, general=True, guided=True)
-_FORECASTER = TimefliesConfig(1, 384, 336, (1, 1), patch=32, width=16, prior_width=96, dropout=0.1, general=True)
-_HISTORY = 2048
+_FORECASTER = TimefliesConfig(1, RECENT_STEPS, 1024, patch=16, width=48, prior_width=128, general=True, guided=True)
 _POOL, _USES = 30_000, 4
-_VALIDATION_BATCHES = 100
+_FUTURE_POOL = 200_000
+_FUTURE_BATCH = {"cpu": 256, "cuda": 1024}
+_VALIDATION_ROWS = 6400
 _REAL_OVER_GENERATED = (1.03, 1.03, 1.05, 1.05, 1.05, 1.08, 1.08, 1.17, 1.17)
 _OPEN_ENDS = 1.4
 """How much wider bands have to be on real series: by gap length, and at a short series' ends. See docs/models.md."""
@@ -43,7 +49,12 @@ def general_manifest(task: Task) -> Manifest:
     config = _IMPUTER if task == "impute" else _FORECASTER
     shape: dict[str, Any] = {"architecture": "uasa", "window": _IMPUTER.window, "span": _IMPUTER.span}
     if task == "forecast":
-        shape = {"architecture": "timeflies", "window": _HISTORY, "span": 32, "horizon": _FORECASTER.horizon}
+        shape = {
+            "architecture": "timeflies",
+            "window": LONGEST_HISTORY,
+            "span": _FORECASTER.patch,
+            "horizon": _FORECASTER.horizon,
+        }
     signature, credit = signature_of(task, config), "Trained on generated series only."
     return Manifest(task=task, signature=signature, config=asdict(config), channels=[], credit=credit, **shape)
 
@@ -53,10 +64,15 @@ def pretrain(task: Task, steps: int, checkpoint: Path) -> Bundle:
     rng, manifest, device = np.random.default_rng(0), general_manifest(task), torch_device("auto")
     torch.manual_seed(0)
     network = new_network(manifest).to(device)
-    source = GapBatches(manifest, generated_question, _POOL, _USES) if task == "impute" else GeneratedFutures(manifest)
     objective = Objective(manifest, LossSettings(reconstruction=0.002), device, np.ones(0))
-    settings = FitSettings(weight_decay=0.01, steps=steps)
-    course = Course(objective, source, source, 64, settings, rng, Checkpoint(checkpoint), _VALIDATION_BATCHES)
+    if task == "impute":
+        source: Source = GapBatches(manifest, generated_question, _POOL, _USES)
+        batch, settings = 64, FitSettings(weight_decay=0.01, steps=steps)
+    else:
+        torch.set_float32_matmul_precision("high")
+        source = FutureBatches(manifest, generated_cuts, _FUTURE_POOL, _USES, device, usable_cores() - 1)
+        batch, settings = _FUTURE_BATCH[device.type], FitSettings(weight_decay=0.02, steps=steps)
+    course = Course(objective, source, source, batch, settings, rng, Checkpoint(checkpoint), _VALIDATION_ROWS // batch)
     with progress_bar("fitting") as show:
         if not fit(network, course, math.inf, show):
             raise KeyboardInterrupt

@@ -23,6 +23,8 @@ class Sample(NamedTuple):
     """The steps of the horizon that the data reaches."""
     weight: Floats | None = None
     """Makes a small series count as much as a large one."""
+    floor: Floats | None = None
+    """Where the answer will be cut off below, or -∞."""
 
     @classmethod
     def of(cls, manifest: Manifest, windows: Windows, hidden: Bools | None = None) -> "Sample":
