@@ -58,7 +58,7 @@ def timeflies(bench: Bench) -> None:
     """MAE, Brier score and AUC: on parking, then on a complete series with half taken out."""
     parking = datasets.parking(bench.data)
     for name, config in TIMEFLIES.items():
-        _forecast(bench, name, parking, config, window=336, horizon=48)
+        _forecast(bench, name, parking, config, window=336, horizon=48, model="timeflies")
     _forecast(bench, "UASA as forecaster", parking, {}, window=336, horizon=48, model="uasa")
 
     whole = datasets.etth1(bench.data, "HUFL")
@@ -69,7 +69,7 @@ def timeflies(bench: Bench) -> None:
     }.items():
         holed = replace(whole, series=[whole.series[0].hide(lost)])
         for name in ("default", "values only"):
-            _forecast(bench, f"{gaps} gaps, {name}", holed, TIMEFLIES[name], window=168, horizon=24)
+            _forecast(bench, f"{gaps} gaps, {name}", holed, TIMEFLIES[name], window=168, horizon=24, model="timeflies")
 
 
 def _forecast(bench: Bench, name: str, dataset: Dataset, config: dict[str, Any], **settings: Any) -> None:

@@ -31,7 +31,7 @@ def etth1(bench: Bench) -> None:
     """The usual protocol: every origin of 2,880 test steps, in deviations of the first 8,640."""
     dataset = datasets.etth1(bench.data)
     series = dataset.series[0].cut(0, 14_400)
-    backtest = bench.train("forecast", dataset, [series.cut(0, 11_520)], window=96, horizon=96)
+    backtest = bench.train("forecast", dataset, [series.cut(0, 11_520)], window=96, horizon=96, model="timeflies")
     cells = backtest.forecast([series], rolling_origins([series], [11_520], 96, 2880), Options())
     deviation = series.values[:8640].std(axis=0)[cells.channel]
     ours, seasonal = (float(np.mean(((each - cells.truth) / deviation) ** 2)) for each in (cells.value, cells.baseline))

@@ -73,5 +73,5 @@ def default_models(folder: Path) -> Path:
     if not (folder / "sensor").exists():
         stamps = datetime(2026, 1, 5) + pl.Series(range(4000)) * timedelta(minutes=30)
         frame = pl.DataFrame({"time": stamps, "level": readings((1, 4000), 0.3)[0]})
-        gapcast.train("forecast", frame, out=folder / "sensor", window=672, horizon=48, **brief)
+        gapcast.train("forecast", frame, out=folder / "sensor", window=672, horizon=48, model="timeflies", **brief)
     return folder

@@ -19,7 +19,7 @@ def bundles(tmp_path_factory):
 
     train("weather", "impute", generated.weather(), 300, window=48)
     train("walks", "classify", generated.walks(), 200, id="walk", time="step", label="pace")
-    train("shops", "forecast", generated.shops(), 200, id="shop", window=336, horizon=24)
+    train("shops", "forecast", generated.shops(), 200, id="shop", window=336, horizon=24, model="timeflies")
     train("plain", "forecast", generated.weather(600).select("temp"), 20, window=32, horizon=4, model="uasa")
     return folder
 

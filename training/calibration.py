@@ -48,8 +48,9 @@ def calibrate(backtest: Backtest, parts: Split, rng: np.random.Generator) -> Cal
             backtest, held_out.series, [min(first, manifest.window // 2) for first in held_out.firsts]
         )
         arrived, earlier_arrived = (select(each, ~np.isnan(each.truth)) for each in (latest, past))
+        bands = _bands(arrived, earlier_arrived, manifest)
         fitted |= {
-            "forecast": _bands(arrived, earlier_arrived, manifest),
+            "forecast": bands.for_every_level(Options().level) if manifest.guides_forecasts else bands,
             "existence": _existence(past, manifest.horizon),
         }
     return Calibration(**fitted)

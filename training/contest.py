@@ -1,9 +1,13 @@
-"""A model that is trained on a file must not fill it worse than the general one does."""
+"""A model that is trained on a file must not do worse on it than the general one does."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from gapcast.bundle.storage import Bundle
-from gapcast.evaluation.backtest import Backtest
+from gapcast.evaluation.backtest import Backtest, rolling_origins
+from gapcast.evaluation.metrics import brier
 from gapcast.evaluation.scores import score_values
 from gapcast.inference.predictor import Predictor
 from gapcast.inference.query import Options
@@ -13,6 +17,7 @@ from gapcast.training.split import Split
 _CELLS = 600_000
 _MARGIN = 0.02  # a narrower lead on average is a loss on some shapes of gap
 _MOST_QUESTIONS = 120
+_LINES = 3000  # that each forecaster is asked about
 
 
 def beats_general(trained: Bundle, general: Bundle, parts: Split, rng: np.random.Generator) -> bool:
@@ -31,3 +36,28 @@ def beats_general(trained: Bundle, general: Bundle, parts: Split, rng: np.random
         if (cells := cells + hidden.size) > _CELLS:
             break
     return not ratios or float(np.mean(ratios)) < -_MARGIN
+
+
+class Errors(NamedTuple):
+    mase: float
+    brier: float
+
+    @property
+    def loss(self) -> float:
+        """Existence counts too, as it does in training."""
+        return self.mase + self.brier
+
+
+def forecast_errors(bundles: Mapping[str, Bundle], parts: Split, horizon: int) -> dict[str, Errors]:
+    """From the same origins, in the data that was not trained on."""
+    held_out = parts.validation.joined(parts.calibration)
+    series, errors = held_out.series, {}
+    names = next(each.manifest.channel_names for each in bundles.values() if each.manifest.channels)
+    origins = rolling_origins(series, held_out.firsts, horizon, max(_LINES // len(names), 100))
+    options = Options(passes=0, horizon=horizon, kinds=dict.fromkeys(names, "number"))
+    for name, bundle in bundles.items():
+        cells = Backtest(Predictor.of(bundle, "cpu"), names, series).forecast(series, origins, options)
+        scaled = np.abs(cells.value - cells.truth) / cells.usual_change
+        mase = scaled[np.isfinite(scaled)].sum() / max(np.isfinite(scaled).sum(), 1)
+        errors[name] = Errors(float(mase), brier(~np.isnan(cells.truth), cells.existence))
+    return errors

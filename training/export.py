@@ -45,7 +45,7 @@ def _graph(module: nn.Module, manifest: Manifest, task: Task) -> bytes:
         axes["hidden"][1] = "passes"
     if not manifest.signature.graphs[task].fixed_length:
         for name in axes.keys() - {"periods"}:
-            axes[name][2 if name == "hidden" else 1] = "horizon" if name == "calendar" else "step"
+            axes[name][2 if name == "hidden" else 1] = "horizon" if name in ("calendar", "outlook") else "step"
 
     outputs = _call(module, inputs)
     # An axis that is not named here is declared at its traced size, which I/O binding then insists on.

@@ -4,19 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from gapcast.bundle.manifest import Manifest
+from gapcast.bundle.manifest import Channel, Manifest, describe_channels
 from gapcast.bundle.signature import Task
+from gapcast.errors import InputError
+from gapcast.guides.known.effects import fit_effects
 from gapcast.inference.declared import by_channel, checked_coding
 from gapcast.inference.query import Options
 from gapcast.series.coding import CODED_AS, Coding
 from gapcast.series.dataset import Dataset
 from gapcast.series.kinds import Kind, infer_kinds
+from gapcast.series.known import NOT_FOR_CLASSES, check_known
+from gapcast.series.series import Series
 from gapcast.series.states import States
 from gapcast.series.statistics import extremes
 
 
 class Described:
-    """`given` has the options `kinds` and `bounds`. `start` is a model with channels of its own, to be fine-tuned."""
+    """`given` has `kinds`, `bounds` and `holidays`. `start` is a model with channels of its own, to be fine-tuned."""
 
     def __init__(self, task: Task, dataset: Dataset, given: Options, start: Manifest | None) -> None:
         names = dataset.channels
@@ -43,12 +47,31 @@ class Described:
             replace(each, values=coding.encode(each.values[None], to_forecast=task == "forecast")[0])
             for each in dataset.series
         ]
+        self._known = list(dict.fromkeys(name for each in series for name in each.known))
+        self._holidays = given.holidays or (start.holidays if start else None)
+        self._read: dict[str, Channel] = {}
+        """The channels as they are read, where a network is shown what known inputs leave of them."""
+        check_known(series, start.known if start else [], None)
+        if self._known or self._holidays:
+            if task == "classify":
+                raise InputError(NOT_FOR_CLASSES)
+            described = describe_channels(coding.names(names), np.concatenate([each.values for each in series]))
+            self._read = {each.name: each for each in described}
+            series = [_unexplained(each, self._holidays) for each in series]
         self.dataset = replace(dataset, series=series, channels=coding.names(names))
 
     def remembered_by(self, manifest: Manifest) -> Manifest:
-        channels = [each.model_copy(update={"holds": self._holds[each.name]}) for each in manifest.channels]
-        update = {"channels": channels, "kinds": self._kinds, "bounds": self._bounds}
-        return manifest.model_copy(update=update)
+        update = {"kinds": self._kinds, "bounds": self._bounds, "known": self._known, "holidays": self._holidays}
+        return manifest.model_copy(update={**update, "channels": list(map(self._as_read, manifest.channels))})
+
+    def _as_read(self, channel: Channel) -> Channel:
+        ends = self._read.get(channel.name, channel).model_dump(include={"lowest", "highest", "floor", "ceiling"})
+        return channel.model_copy(update={**ends, "holds": self._holds[channel.name]})
+
+
+def _unexplained(series: Series, holidays: str | None) -> Series:
+    effects = fit_effects(series, series.values, holidays, 0, to_forecast=False)
+    return replace(series, values=effects.taken_from(series.values), known={})
 
 
 def _inferred(dataset: Dataset) -> dict[int, Kind]:

@@ -1,12 +1,13 @@
 """Training from end to end: split, size, fit, export, calibrate, score."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import nn
 
-from gapcast.bundle.manifest import Manifest
+from gapcast.bundle.manifest import Contest, Manifest
 from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import Bundle, general_bundle
 from gapcast.engines.engine import usable_cores
@@ -19,7 +20,7 @@ from gapcast.inference.query import Options
 from gapcast.models.networks import load_network
 from gapcast.series.dataset import Dataset
 from gapcast.training.calibration import calibrate
-from gapcast.training.contest import beats_general
+from gapcast.training.contest import beats_general, forecast_errors
 from gapcast.training.distributed import joined
 from gapcast.training.export import export
 from gapcast.training.kinds import Described
@@ -28,7 +29,7 @@ from gapcast.training.settings import TrainingSettings, process_rank
 from gapcast.training.sizing import build_network, choose_horizon, default_batch, draft_manifest
 from gapcast.training.split import Split, split
 from gapcast.training.stages import Report, Stages
-from gapcast.training.tuning import continued, default_start, leaves_the_imputer_open
+from gapcast.training.tuning import continued, default_starts, leaves_the_imputer_open
 
 
 def train_bundle(
@@ -39,7 +40,7 @@ def train_bundle(
     report: Report = lambda share, status: None,
     start: Bundle | None = None,
 ) -> Bundle:
-    """From nothing, or from the weights of `start`. `given` has the options `kinds` and `bounds`."""
+    """From nothing, or from the weights of `start`. `given` has the options `kinds`, `bounds` and `holidays`."""
     if task == "classify" and len(dataset.classes) < 2:
         raise InputError(f"a classifier needs a --label with two classes or more, found {len(dataset.classes)}")
     described = Described(
@@ -49,42 +50,86 @@ def train_bundle(
     return replace(bundle, manifest=described.remembered_by(bundle.manifest))
 
 
+class Candidate(NamedTuple):
+    manifest: Manifest
+    parts: Split
+    start: Bundle | None
+
+
 def _train(task: Task, dataset: Dataset, settings: TrainingSettings, report: Report, start: Bundle | None) -> Bundle:
     rng = np.random.default_rng(settings.seed)
-    if start := start or default_start(task, dataset, settings):
+    starts = [start] if start else default_starts(task, dataset, settings)
+    candidates = [_plan(task, dataset, settings, each, rng) for each in starts]
+    networks = _fit_in_turn(candidates, dataset, settings, report, rng)
+    report(1, "exporting and calibrating")
+    if task == "forecast":
+        return _best_forecaster(candidates, networks, rng)
+
+    bundle = finish_bundle(networks[0], *candidates[0][:2], rng)
+    if starts[0] or not leaves_the_imputer_open(task, settings):
+        return bundle
+    if beats_general(bundle, general := general_bundle(task), candidates[0].parts, rng):
+        return bundle
+    report(1, "the general model fills this data better; calibrating that")
+    manifest, parts, _ = _plan(task, dataset, settings, general, rng)
+    return finish_bundle(load_network(general), manifest, parts, rng)
+
+
+def _plan(
+    task: Task, dataset: Dataset, settings: TrainingSettings, start: Bundle | None, rng: np.random.Generator
+) -> Candidate:
+    if start:
         manifest, parts = continued(start, task, dataset, settings, rng)
     else:
         horizon = choose_horizon(dataset, task, settings)
         parts = split(dataset, task, horizon, rng)
         manifest = draft_manifest(dataset, parts.train.series, task, horizon, settings)
     Sampler(parts.calibration, manifest, dataset.labels_vary, augment=False)  # if it is to fail, then before the fit
-
-    torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
-    with joined(settings.device) as device, torch.random.fork_rng([device] if device.type == "cuda" else []):
-        torch.manual_seed(settings.seed)
-        if start:
-            network = load_network(start)
-        else:
-            sampler = Sampler(parts.train, manifest, dataset.labels_vary, augment=True)
-            network = build_network(manifest, parts.train.series, sampler.draw(32 * default_batch(manifest), rng))
-        torch.manual_seed(settings.seed + process_rank())
-        Stages(manifest, parts, dataset.labels_vary, settings, device, bool(start)).fit(network.to(device), report)
-    report(1, "exporting and calibrating")
-    bundle = finish_bundle(network, _credited(manifest, settings, start), parts, rng)
-    if (
-        start
-        or not leaves_the_imputer_open(task, settings)
-        or beats_general(bundle, general := general_bundle(task), parts, rng)
-    ):
-        return bundle
-    report(1, "the general model fills this data better; calibrating that")
-    manifest, parts = continued(general, task, dataset, settings, rng)
-    return finish_bundle(load_network(general), _credited(manifest, settings, general), parts, rng)
-
-
-def _credited(manifest: Manifest, settings: TrainingSettings, start: Bundle | None) -> Manifest:
     credits = [settings.config.credit, *([f"Started from {start.name}.", start.manifest.credit] if start else [])]
-    return manifest.model_copy(update={"credit": " ".join(filter(None, credits)) or None})
+    return Candidate(manifest.model_copy(update={"credit": " ".join(filter(None, credits)) or None}), parts, start)
+
+
+def _fit_in_turn(
+    candidates: list[Candidate], dataset: Dataset, settings: TrainingSettings, report: Report, rng: np.random.Generator
+) -> list[nn.Module]:
+    """Each has an equal share of the time."""
+    torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
+    own = settings.model_copy(update={"minutes": settings.minutes / len(candidates)})
+    networks: list[nn.Module] = []
+
+    def report_share(share: float, status: str) -> None:
+        report((len(networks) + share) / len(candidates), status)
+
+    with joined(settings.device) as device, torch.random.fork_rng([device] if device.type == "cuda" else []):
+        for manifest, parts, start in candidates:
+            torch.manual_seed(settings.seed)
+            if start:
+                network = load_network(start)
+            else:
+                sampler = Sampler(parts.train, manifest, dataset.labels_vary, augment=True)
+                network = build_network(manifest, parts.train.series, sampler.draw(32 * default_batch(manifest), rng))
+            torch.manual_seed(settings.seed + process_rank())
+            Stages(manifest, parts, dataset.labels_vary, own, device, bool(start)).fit(network.to(device), report_share)
+            networks.append(network)
+    return networks
+
+
+def _best_forecaster(candidates: list[Candidate], networks: list[nn.Module], rng: np.random.Generator) -> Bundle:
+    """Of those that were fitted and, unless one network was asked for, the general model as it is."""
+    general, (first, parts, start) = general_bundle("forecast"), candidates[0]
+    entrants = {
+        "tuned" if each.start else "new": (network, each.manifest)
+        for each, network in zip(candidates, networks, strict=True)
+    }
+    bundles = {name: export(*each, name) for name, each in entrants.items()}
+    if (first.horizon or 0) <= (general.manifest.horizon or 0):
+        bundles = {"general": general} | bundles
+    if start and len(candidates) > 1:
+        entrants = {"general": (load_network(general), first)} | entrants
+    errors = forecast_errors(bundles, parts, first.horizon or 0)
+    network, manifest = entrants[winner := min(entrants, key=lambda name: errors[name].loss)]
+    contest = Contest(mase={name: round(each.mase, 4) for name, each in errors.items()}, shipped=winner)
+    return finish_bundle(network, manifest.model_copy(update={"contest": contest}), parts, rng)
 
 
 def finish_bundle(network: nn.Module, manifest: Manifest, parts: Split, rng: np.random.Generator) -> Bundle:

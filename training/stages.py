@@ -13,8 +13,10 @@ from gapcast.bundle.signature import Task
 from gapcast.models.weigher import GuidedImputer
 from gapcast.training.distributed import agreed
 from gapcast.training.fit import Course, fit
+from gapcast.training.future_batches import FutureBatches
 from gapcast.training.gap_batches import GapBatches
 from gapcast.training.objectives import Objective
+from gapcast.training.own_futures import OwnFutures
 from gapcast.training.questions import ask_about
 from gapcast.training.sampling import Sampler
 from gapcast.training.settings import FitSettings, TrainingSettings, process_rank
@@ -25,6 +27,7 @@ Report = Callable[[float, str], None]
 
 _FIRST_SHARE = 0.8
 _POOL_CELLS = 500_000
+_OUTLOOK_BATCH, _OUTLOOK_POOL = 128, 30_000
 _USES = 4
 _VALIDATION_BATCHES = 12
 
@@ -52,7 +55,9 @@ class Stages:
 
     def fit(self, network: nn.Module, report: Report) -> None:
         manifest = self._manifest
-        if "context" in manifest.signature.graphs[manifest.task].inputs:
+        if manifest.guides_forecasts:
+            fit(network, self._with_outlooks(), self._budget, report)
+        elif "context" in manifest.signature.graphs[manifest.task].inputs:
             fit(network, self._with_guides(self._fitting), self._budget, report)
         elif isinstance(network, GuidedImputer):
             # The imputer learns from fresh gaps in every batch, for which guides could not be fitted fast enough.
@@ -97,6 +102,15 @@ class Stages:
         return Course(
             objective, training, validation, self._fitting.batch or default_batch(planned), self._fitting, self._rng
         )
+
+    def _with_outlooks(self) -> Course:
+        manifest, batch = self._manifest, self._fitting.batch or _OUTLOOK_BATCH
+        own = [OwnFutures(part, manifest.window, manifest.horizon or 0) for part in self._parts[:2]]
+        pool = int(np.clip(own[0].lines, 4 * batch, _OUTLOOK_POOL))
+        training, validation = (FutureBatches(manifest, each, pool, 2 * _USES, self._device) for each in own)
+        objective = Objective(manifest, self._loss, self._device, np.ones(0))
+        batches = int(np.clip(own[1].lines // batch, 2, 2 * _VALIDATION_BATCHES))
+        return Course(objective, training, validation, batch, self._fitting, self._rng, validation_batches=batches)
 
     def _with_guides(self, fitting: FitSettings) -> Course:
         manifest = self._manifest

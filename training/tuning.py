@@ -17,19 +17,25 @@ from gapcast.training.split import Split, split
 _FEW_READINGS = 10_000
 
 
-def default_start(task: Task, dataset: Dataset, settings: TrainingSettings) -> Bundle | None:
-    """The general imputer, for a few long series, unless a network was asked for. It beats a new one on so little."""
-    if (
-        not leaves_the_imputer_open(task, settings)
-        or sum(int(each.mask.sum()) for each in dataset.series) > _FEW_READINGS
-    ):
-        return None
-    general = general_bundle(task)
-    return general if np.median([len(each) for each in dataset.series]) >= 2 * general.manifest.window else None
+def default_starts(task: Task, dataset: Dataset, settings: TrainingSettings) -> list[Bundle | None]:
+    """What to fit, unless a network was asked for: a new one, as None, or the general model, or both in turn."""
+    if task == "forecast" and not asks_for_a_network(settings):
+        general = general_bundle(task)
+        return [general, None] if (settings.horizon or 0) <= (general.manifest.horizon or 0) else [None]
+    readings = sum(int(each.mask.sum()) for each in dataset.series)
+    if leaves_the_imputer_open(task, settings) and readings <= _FEW_READINGS:
+        general = general_bundle(task)  # on a few long series, it beats a new one
+        if np.median([len(each) for each in dataset.series]) >= 2 * general.manifest.window:
+            return [general]
+    return [None]
+
+
+def asks_for_a_network(settings: TrainingSettings) -> bool:
+    return bool(settings.model or settings.config.model)
 
 
 def leaves_the_imputer_open(task: Task, settings: TrainingSettings) -> bool:
-    return task == "impute" and not (settings.window or settings.horizon or settings.model or settings.config.model)
+    return task == "impute" and not (settings.window or settings.horizon or asks_for_a_network(settings))
 
 
 def continued(
@@ -61,7 +67,8 @@ def continued(
             for new, each in zip(channels, old.channels, strict=True)
         ]
     update = {"channels": channels, "window": window, "horizon": horizon or None, "calibration": Calibration()}
-    update |= {"kinds": {}, "bounds": {}}  # until it is calibrated, on data that has been coded already
+    # Until it is calibrated, on data that has been coded and explained already.
+    update |= {"kinds": {}, "bounds": {}, "known": [], "holidays": None, "contest": None}
     signature = old.signature.model_copy(update={"bounds": "training"})
     return old.model_copy(update={**update, "signature": signature, "grid": dataset.grid or old.grid}), parts
 

@@ -1,20 +1,22 @@
 """Asks a predictor questions whose answers are known, and collects what it said beside the truth."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TypeVar
 
 import numpy as np
 
 from gapcast.bundle.manifest import describe_channels
 from gapcast.errors import InputError
-from gapcast.evaluation.baselines import linear_fill, seasonal_forecast
+from gapcast.evaluation.baselines import linear_fill, seasonal_forecast, usual_change
+from gapcast.guides.known.effects import LONGEST_BLOCK
 from gapcast.inference.predictor import Predictor
 from gapcast.inference.query import Filled, Future, Options, Query, SeriesAnswer
 from gapcast.intervals import WHOLE_CHANNEL, reach
 from gapcast.series.angles import nearest_turn
 from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.gaps import measure_gaps
+from gapcast.series.known import padded
 from gapcast.series.names import match_channels
 from gapcast.series.scaling import Scaler
 from gapcast.series.series import Series
@@ -49,6 +51,8 @@ class Forecasts(Estimates):
     baseline_existence: Floats
     missingness: Floats
     """The share of the cell's channel that is missing in its series."""
+    usual_change: Floats
+    """MASE's unit: how far that channel is from its reading one season before. NaN if it never changes."""
 
 
 @dataclass(frozen=True)
@@ -101,9 +105,10 @@ class Backtest:
 
     def forecast(self, series: Sequence[Series], origins: Sequence[tuple[int, int]], options: Options) -> Forecasts:
         """Each origin is a series' index and the first step to forecast; all before it is history."""
-        window = self.manifest.window
+        options = options.model_copy(update={"horizon": (horizon := options.steps_ahead(self.manifest))})
         periods = list(map(self._shortest_season, series))
-        histories = [series[index].cut(max(step - window, 0), step) for index, step in origins]
+        histories = [self._history(series[index], step, horizon, options) for index, step in origins]
+        changes = [usual_change(each) for each in series]
         missingness = [1 - each.mask.mean(axis=0) for each in series]
         found = []
         for (index, step), answer in zip(
@@ -114,7 +119,7 @@ class Backtest:
                 value, existence = seasonal_forecast(answer.series.values, periods[index], len(truth), self._medians)
                 rows = reach(np.arange(1, len(truth) + 1))[:, None]
                 every = [*_on_a_line(answer, future, truth, value), self._columns[None], rows]
-                every += [future.existence, existence, missingness[index][None]]
+                every += [future.existence, existence, missingness[index][None], changes[index]]
                 found.append([np.broadcast_to(field[: len(truth)], truth.shape).ravel() for field in every])
         if not found:
             raise InputError("no forecast can be scored: no origin has readings before it")
@@ -138,6 +143,13 @@ class Backtest:
             if each.classified
         ]
         return Labelled(*map(np.array, zip(*found, strict=True)))
+
+    def _history(self, series: Series, step: int, horizon: int, options: Options) -> Series:
+        """Known inputs' effects are fitted on more than the window, and are unknown past the series' end."""
+        is_explained = series.known or options.holidays or self.manifest.holidays
+        history = series.cut(max(step - (LONGEST_BLOCK if is_explained else self.manifest.window), 0), step)
+        known = {name: padded(rows, len(history) + horizon) for name, rows in history.known.items()}
+        return replace(history, known=known)
 
     def _shortest_season(self, series: Series) -> int:
         """That of most of its channels."""

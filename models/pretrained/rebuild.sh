@@ -15,4 +15,4 @@ gapcast train classify "$1/gait.csv" --id window --time step --label mode \
     --config "$here/gait.toml" --out "$here/gait" --overwrite
 
 gapcast train forecast "$1/parking.csv" --id SystemCodeNumber --channels Occupancy --non-negative Occupancy \
-    --window 672 --horizon 48 --config "$here/parking.toml" --out "$here/parking" --overwrite
+    --model timeflies --window 672 --horizon 48 --config "$here/parking.toml" --out "$here/parking" --overwrite

@@ -44,7 +44,7 @@ def trained(tmp_path_factory):
     brief = {"config": {"fit": {"steps": 120}}, "quiet": True, "bounds": {"kwh": (None, 1e6)}}
     return {
         "impute": gapcast.train("impute", site(1500, 1), out=folder / "impute", window=48, **brief),
-        "forecast": gapcast.train("forecast", site(1500, 1), out=folder / "forecast", **brief),
+        "forecast": gapcast.train("forecast", site(1500, 1), out=folder / "forecast", model="timeflies", **brief),
     }
 
 
