@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import ablations, classification, faults, forecasting, imputation, outages, small_data, zero_shot
+from benchmarks import ablations, classification, faults, forecasting, imputation, outages, small_data, suite, zero_shot
 from benchmarks.harness import Bench
 
 # Each table, and the minutes that each of its models may fit for.
@@ -25,6 +25,11 @@ TABLES = {
     "faults": (faults.run, 0),
     "zero-shot-impute": (zero_shot.imputation, 0),
     "zero-shot-forecast": (zero_shot.forecasts, 0),
+    "suite": (suite.zero_shot, 0),
+    "suite-gaps": (suite.with_gaps, 0),
+    "suite-cost": (suite.cost, 0),
+    "suite-ablations": (suite.ablations, 0),
+    "suite-trained": (suite.trained, 10),
     "fine-tune": (zero_shot.fine_tuning, 0.5),
     "ablate-uasa": (ablations.uasa, 10),
     "ablate-timeflies": (ablations.timeflies, 10),

@@ -39,15 +39,15 @@ class Bench:
         return Backtest(Predictor(bundle, OnnxEngine(bundle)))
 
 
-def peer(name: str, **arrays: Any) -> np.ndarray:
-    """A peer's answer, kept for as long as its inputs stay the same."""
+def peer(name: str, script: str = "run.py", *, keep: bool = True, **arrays: Any) -> np.ndarray:
+    """A peer's answer, kept for as long as its inputs stay the same. A timing is not to be kept."""
     digest = hashlib.sha256(b"".join(np.asarray(each).tobytes() for each in arrays.values())).hexdigest()
     answer = HERE / "work" / f"{name}-{digest[:16]}.npy"
-    if not answer.exists():
+    if not (keep and answer.exists()):
         answer.parent.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory() as scratch:
             np.savez(Path(scratch, "in.npz"), **arrays)
-            command = [PEER_PYTHON, HERE / "peers/run.py", name, "in.npz", answer]
+            command = [PEER_PYTHON, HERE / "peers" / script, name, "in.npz", answer]
             subprocess.run(command, check=True, cwd=scratch, stdout=subprocess.DEVNULL)
     return np.load(answer)
 
