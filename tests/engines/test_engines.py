@@ -1,5 +1,6 @@
 """Every engine on every device that is present, against ONNX Runtime on the CPU. Uses only the shipped bundles."""
 
+import os
 from functools import cache, partial
 
 import numpy as np
@@ -64,7 +65,8 @@ def test_each_engine_gives_the_cpus_answers_as_shapes_come_and_go(kind, name, ta
     try:
         engine = open_engine(bundle)
     except EngineError as error:
-        assert "cuda" in kind
+        if "cuda" not in kind or os.environ.get("GAPCAST_TEST_CUDA"):
+            raise
         pytest.skip(error.detail)
     Predictor(bundle, engine).warm()
     window, answers = bundle.manifest.window, []
