@@ -76,7 +76,7 @@ class Rhythms(Draws):
         pulses = self.events(self.log_uniform(0.03, 1) / day * (0.3 + height**2 / 5)) * sizes
         spikes = self.echo(pulses, day * self.log_uniform(0.005, 0.4)) * self.sometimes(0.4)
         shifts = np.cumsum(self.events(self.log_uniform(0.01, 0.15) / day) * self.shocks(), axis=1)
-        upsets: Floats = spikes + shifts * (unrest + 0.2) * self.log_uniform(0.5, 4) * self.sometimes(0.15)
+        upsets: Floats = spikes + shifts * (unrest + 0.2) * self.log_uniform(0.5, 5) * self.sometimes(0.25)
         return upsets
 
     def _observe(self, signal: Floats, is_exact: Bools) -> Floats:

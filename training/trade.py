@@ -19,17 +19,17 @@ class Trade(Draws):
         self._dates, self._days = dates, dates.astype(int)
         self._year = _DAYS_A_YEAR * (len(dates) - 1) / int(self._days[-1] - self._days[0])
         """In steps."""
-        self._is_clean = self.sometimes(0.04)
+        self._is_clean = self.sometimes(0.08)
         """A formula, as people make up to try a forecaster."""
 
     def draw(self) -> Floats:
         year = self._year
-        noise = self._noise() * np.where(self._is_clean, self.log_uniform(0.003, 0.5) * self.sometimes(0.6), 1)
+        noise = self._noise() * np.where(self._is_clean, self.log_uniform(0.01, 2) * self.sometimes(0.75), 1)
         trend, seasons = self._trend(), np.zeros(self.shape, np.float32)
         if year > 2:
             seasons += self._yearly() * self.sometimes(0.68)
         if year > 20:
-            seasons += self._monthly() * self.sometimes(0.18)
+            seasons += self._monthly() * self.sometimes(0.22)
         is_closed = np.zeros(self.shape, bool)
         if year > _DAILY:
             week, is_off = self._weekly()
@@ -40,9 +40,11 @@ class Trade(Draws):
         return np.where(is_closed, 0, self._observe(signal, trend + seasons))
 
     def _noise(self) -> Floats:
-        memory = np.where(self.sometimes(0.45), 0.01, self.log_uniform(0.2, 3))
+        memory = np.where(self.sometimes(0.45) | self._is_clean, 0.01, self.log_uniform(0.2, 3))
         shocks = self.shocks()
-        volatility = np.exp(self.noise(self._year * self.log_uniform(0.1, 6), 1.3) * self.uniform(0, 0.5))
+        volatility = np.exp(
+            self.noise(self._year * self.log_uniform(0.1, 6), 1.3) * self.uniform(0, 0.5) * ~self._is_clean
+        )
         return (
             standard(self.echo(shocks, memory))
             * volatility
@@ -64,7 +66,7 @@ class Trade(Draws):
 
         bend = (self.steps / len(self.steps) - self.uniform(0, 1.3)) * self.log_uniform(3, 15)
         curve = np.where(self.sometimes(0.75), drift * years, self.sign(0.8) * 10 * np.tanh(bend))
-        paced: Floats = pace * np.where(self._is_clean, curve, trend)
+        paced: Floats = pace * np.where(self._is_clean, curve * self.sometimes(0.55 if year > 6 else 0.9), trend)
         return paced
 
     def _yearly(self) -> Floats:
@@ -72,7 +74,7 @@ class Trade(Draws):
         rng, place = self.rng, self._place_in_the_year()
         harmonics = np.arange(1, min(self._year / 2 + 0.5, 13))
         angles = 2 * np.pi * harmonics[:, None] * place
-        power = harmonics ** -self.uniform(0, 2.5 if self._year > 20 else 1.6)
+        power = harmonics ** -self.uniform(0, 3.2 if self._year > 20 else 1.6)
         waves = np.vstack([np.sin(angles), np.cos(angles)])
         usual, other = standard((rng.normal(size=(2, self.lines, len(waves))) * np.tile(power, 2)) @ waves)
         change = self.noise(self._year * self.log_uniform(1, 10), 1.2) * self.log_uniform(0.03, 0.6) * ~self._is_clean
@@ -90,7 +92,14 @@ class Trade(Draws):
         before = (self.uniform(0, 1) + moves - place) % 1
         width = np.maximum(self.log_uniform(0.5, 50) / _DAYS_A_YEAR, 1 / self._year)
         form = np.where(self.sometimes(0.6), 1, 1 - before / (width + 1 / self._year)) * (before < width)
-        size = self.log_uniform(2, 50) * self.sign(0.7) * np.exp(each_year[1] * self.log_uniform(0.01, 0.4))
+        is_a_lull = self.sometimes(0.3)  # such as a summer's, which comes and goes gently
+        width = np.where(is_a_lull, self.uniform(0.08, 0.3), width)
+        form = np.where(is_a_lull, np.sin(np.pi * np.minimum(before / width, 1)) ** 2, form)
+        size = (
+            self.log_uniform(2, 50)
+            * self.sign(0.7)
+            * np.exp(each_year[1] * self.log_uniform(0.01, 0.4) * ~self._is_clean)
+        )
         peak: Floats = form * size
         return peak
 
@@ -151,7 +160,7 @@ class Trade(Draws):
 
         is_counted = (self.sometimes(0.22 if self._year > 6 else 0.06) & ~self._is_clean)[:, 0]
         rate = self.log_uniform(0.06, 40) ** self.uniform(0.6, 1.4) * np.exp(
-            self.uniform(0, 1.2) * expected.clip(-4, 3)
+            self.uniform(-0.25, 1.2).clip(0) * expected.clip(-4, 3)
         )
         shape, lot = (
             self.log_uniform(0.4, 40)[is_counted],

@@ -13,7 +13,8 @@ _MEMORY = 9.0  # cycles
 _OUTLYING = 3.0  # mean absolute misfits, at which a reading counts half
 _PEAK = 2.5  # mean absolute sizes of the rough part
 _SMOOTH_PERIOD, _FEW_CYCLES = 20, 12  # a shape is worth smoothing if it is so long, and seen so seldom
-_PRIOR_TRUST = np.array([0.7, 0.3, 0.6], np.float32)[:, None, None, None]
+_YEARS = (52, 260, 364)
+_PRIOR_TRUST = np.array([0.6, 0.3, 0.6, 0.85], np.float32)[:, None, None, None]
 _PRIOR_CYCLES = 0.1
 _TINY = np.float32(1e-12)
 
@@ -36,7 +37,8 @@ def fit_shapes(lines: Lines, seasons: Seasons, horizon: int) -> dict[int, Shape]
         cycles = lay_out(seasons, period, lines.length, horizon)
         seen = _table(lines.mask, cycles)
         level = _level(lines, rest - _rough_shape(lines, rest, seen, cycles) if lines.has_gaps else rest, period)
-        shapes[period] = shape = _fit_shape(_table(rest - level, cycles) * seen, seen, cycles, lines.length)
+        table = _table(rest - level, cycles) * seen
+        shapes[period] = shape = _fit_shape(table, seen, cycles, lines.length, is_a_year=period in _YEARS)
         rest = (rest - shape.shrunk[..., : lines.length]) * lines.mask
     return shapes
 
@@ -71,7 +73,7 @@ def _level(lines: Lines, values: Floats, period: int) -> Floats:
     return np.concatenate(parts, axis=-1)
 
 
-def _fit_shape(table: Floats, seen: Floats, cycles: Cycles, length: int) -> Shape:
+def _fit_shape(table: Floats, seen: Floats, cycles: Cycles, length: int, is_a_year: bool) -> Shape:
     """`table` is view × line × cycle × phase. Profiles have a further cycle, the next."""
     count, phases = cycles.steps.shape
     others = _other_cycles()[: count + 1, :count]
@@ -82,23 +84,23 @@ def _fit_shape(table: Floats, seen: Floats, cycles: Cycles, length: int) -> Shap
     weights = seen / (1 + np.square(misfit / (_OUTLYING * usual)))
     whole = others @ (table * weights) / (others @ weights + _TINY)
 
-    parts = _split(whole, (support > 1e-6).astype(np.float32))
+    parts = _split(whole, (support > 1e-6).astype(np.float32), is_a_year)
     earlier = parts[..., :count, :] * (seen * _recency()[-count:])
     agreement, power = _dot(earlier, table), _dot(earlier, parts[..., :count, :])
     prior = _PRIOR_CYCLES * np.square(parts[..., count:, :]).sum(axis=-1) + _TINY
-    trust = np.minimum(np.maximum(agreement + prior * _PRIOR_TRUST, 0) / (power + prior), 1)
+    trust = np.minimum(np.maximum(agreement + prior * _PRIOR_TRUST[: len(parts)], 0) / (power + prior), 1)
     shrunk = (trust[..., None] * parts).sum(axis=0)
 
     cells = cycles.cycle * phases + cycles.phase
     scatter = (others[-1] @ misfit[LINEAR] + usual[LINEAR, :, 0]) / ((support[:, -1] + 1) * usual[LINEAR, :, 0])
     shrunk, whole = (each.reshape(*each.shape[:2], -1).take(cells, axis=-1) for each in (shrunk, whole))
-    return Shape(shrunk, whole, scatter.take(cycles.phase[length:], axis=-1), trust[:, LINEAR])
+    return Shape(shrunk, whole, scatter.take(cycles.phase[length:], axis=-1), trust[:3, LINEAR])
 
 
-def _split(profiles: Floats, is_known: Floats) -> Floats:
-    """Into a smooth part, a rough part and peaks, which noise fakes with different ease."""
-    parts = np.zeros((3, *profiles.shape), np.float32)
-    smooth, rough, peaks = parts
+def _split(profiles: Floats, is_known: Floats, is_a_year: bool) -> Floats:
+    """Into a smooth part, a rough part and peaks, which noise fakes with different ease; and a year's broad sweep."""
+    parts = np.zeros((3 + is_a_year, *profiles.shape), np.float32)
+    smooth, rough, peaks = parts[:3]
 
     def take_peaks() -> None:
         np.multiply(profiles - smooth, is_known, out=peaks)
@@ -114,6 +116,10 @@ def _split(profiles: Floats, is_known: Floats) -> Floats:
         take_peaks()
         smooth[:] = _around(profiles - peaks, reach) / known  # or a holiday would lower the days around it
     take_peaks()
+    if is_a_year:
+        reach, is_near_known = phases // 16, smooth != 0
+        parts[3] = _around(smooth * is_known, reach) / (_around(is_known, reach) + 1e-3) * is_near_known
+        smooth -= parts[3]
     return parts
 
 
