@@ -12,6 +12,7 @@ from gapcast.bundle.signature import Task
 from gapcast.errors import InputError, TooLargeError, UnreadableError, counted, explain, quote
 from gapcast.inference.query import Query
 from gapcast.series.arrays import Floats
+from gapcast.series.clock_changes import with_clock_changes
 from gapcast.series.gridding import EACH, CellLimit, Readings, put_on_grid
 from gapcast.series.series import LARGEST_READING, Series
 from gapcast.series.stamps import Stamps, parse_stamps
@@ -54,7 +55,9 @@ def to_query(request: JsonRequest, task: Task, card: Card, most_cells: int) -> t
     every = np.concatenate(readings)
     rows = Readings(ids, stamps, list(map(len, readings)), lambda channel: every[:, channel], width)
     limit = CellLimit(most_cells, len(card.channels) or width)
-    gridded = put_on_grid(rows, request.freq, card.grid, EACH if now is None else now, limit)
+    combine = request.combine or card.table.get("combine", "mean")
+    end = EACH if now is None else now
+    gridded = put_on_grid(rows, request.freq, card.grid, end, limit, combine=combine, own_steps=True)
     return Query(task, gridded.series, request.channels, request, gridded.notes), flags
 
 
@@ -123,7 +126,7 @@ def _stamps(series: SeriesIn, place: str) -> Stamps | None:
     if series.timestamps is None:
         return None
     _require_steps(series.timestamps, f"{place}.timestamps", len(series.values))
-    return parse_stamps(series.timestamps, place + ".timestamps[{}]")
+    return with_clock_changes(parse_stamps(series.timestamps, place + ".timestamps[{}]"))
 
 
 def _require_steps(items: list[Any], place: str, steps: int) -> None:

@@ -27,15 +27,12 @@ class Shapes(NamedTuple):
 
 def encode_answer(answer: Answer, classes: Sequence[str], shapes: Shapes) -> bytes:
     body: dict[str, Any] = {"model": answer.model, "version": answer.version, "channels": answer.channels}
-    if timeline := next(filter(None, (each.series.timeline for each in answer.series)), None):
-        body["freq"] = timeline.grid.freq
-    body["series"] = _in_pieces(
-        [
-            _series(each, answer.channels, classes, is_flat, shapes.flags)
-            for each, is_flat in zip(answer.series, shapes.flat, strict=True)
-        ],
-        8,
-    )
+    items = [
+        _series(each, answer.channels, classes, is_flat, shapes.flags)
+        for each, is_flat in zip(answer.series, shapes.flat, strict=True)
+    ]
+    _add_steps(body, items, [each.series for each in answer.series])
+    body["series"] = _in_pieces(items, 8)
     body["notes"] = answer.notes
     return _dump(body)
 
@@ -48,9 +45,18 @@ def encode_series(channels: list[str], series: Sequence[Series], notes: list[str
         | ({"timestamps": each.spelled(np.arange(len(each)))} if timeline else {})
         for each in series
     ]
-    return _dump(
-        {"channels": channels, "series": items, "notes": notes} | ({"freq": timeline.grid.freq} if timeline else {})
-    )
+    body = {"channels": channels, "series": items, "notes": notes}
+    _add_steps(body, items, series)
+    return _dump(body)
+
+
+def _add_steps(body: dict[str, Any], items: list[dict[str, Any]], series: Sequence[Series]) -> None:
+    """The step that the series share, or else each one's own."""
+    grids = [(item, each.timeline.grid) for item, each in zip(items, series, strict=True) if each.timeline]
+    if len({(grid.line, grid.step) for _, grid in grids}) == 1:
+        grids = [(body, grids[0][1])]
+    for place, grid in grids:
+        place["freq"] = grid.freq
 
 
 def _in_pieces(items: Any, size: int) -> Any:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 from gapcast.bundle.card import ServedCard
 from gapcast.inference.query import Options
 from gapcast.series.kinds import Kind
+from gapcast.series.spelling import Combine
 
 
 def _list_of(item: dict[str, Any]) -> dict[str, Any]:
@@ -56,6 +57,7 @@ class JsonRequest(Addressed):
     freq: Annotated[Any, WithJsonSchema({"type": ["string", "integer", "null"]})] = Field(
         None, description="The grid step, for a model that has none of its own."
     )
+    combine: Combine | None = Field(None, description="For readings that share a step. By default, their mean.")
 
 
 class Error(BaseModel):
@@ -65,6 +67,7 @@ class Error(BaseModel):
 
 class SeriesOut(BaseModel):
     id: Id
+    freq: str | None = Field(None, description="The series' own step, where the series do not share one.")
     error: Error | None = Field(None, description="In place of results, for a series with no observed cell.")
 
 
@@ -127,7 +130,7 @@ class JsonAnswer(BaseModel):
     model: str
     version: str = Field(description="A hash of the bundle.")
     channels: list[str]
-    freq: str | None = Field(None, description="The grid step, where the request had timestamps.")
+    freq: str | None = Field(None, description="The grid step, where the request had timestamps that share one.")
     notes: list[str] = Field(description="Whatever was done to the input, in words.")
 
 

@@ -1,20 +1,32 @@
 """From stamped readings to series: the one way onto the grid, for JSON and tables alike."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from gapcast.errors import InputError, TooLargeError, counted, quote
+from gapcast.errors import InputError, TooLargeError, counted, listing, quote
+from gapcast.series import clock_changes
 from gapcast.series.arrays import Floats, Ints
-from gapcast.series.grid import Grid, infer_step
+from gapcast.series.grid import Grid
 from gapcast.series.series import Series
-from gapcast.series.stamps import Stamps, parse_stamp, spell_stamps
+from gapcast.series.spelling import Combine
+from gapcast.series.stamps import DAY, SAMPLE, Stamps, parse_stamp, spell_stamps
+from gapcast.series.steps import first_ticks, own_grids, shared_step
 from gapcast.series.timeline import Timeline, place
 
 LATEST, EACH = "latest", "each"
 """Values of `now`: all series end on the latest date among them, or each on its own last step."""
+
+_MONDAY = 4 * DAY  # 1970 began on a Thursday
+_COMBINED = {
+    "mean": "averaged with others on the same step: {}; for sales or counts, give --combine sum",
+    "sum": "added to others on the same step: {}",
+    "last": "sharing a step with others, of which the last was taken: {}",
+}
 
 
 @dataclass(frozen=True)
@@ -58,20 +70,42 @@ class Gridded(NamedTuple):
 
 
 def put_on_grid(
-    readings: Readings, freq: str | int | None, trained: Grid | None, now: str | int, limit: CellLimit
+    readings: Readings,
+    freq: str | int | None,
+    trained: Grid | None,
+    now: str | int,
+    limit: CellLimit,
+    *,
+    combine: Combine = "mean",
+    own_steps: bool = False,
 ) -> Gridded:
+    """With `own_steps`, and neither `freq` nor a trained grid, series need not share a step."""
     stamped = [each for each in readings.stamps if each]
     if now not in (EACH, LATEST) and len(stamped) < len(readings.stamps):
         raise InputError("now: needs timestamps, or a time column, in every series")
-    grid = choose_grid(stamped, freq, trained) if stamped else None
-    end = _end(stamped, grid, now) if grid else None
+    grid, placed = None, []
+    if stamped:
+        grid = choose_grid(stamped, freq, trained)
+        is_given = freq is not None or trained is not None
+        if combine != "mean" and is_given and not _keep_to_steps(first_ticks(stamped), grid):
+            grid = trained or replace(grid, phase=_MONDAY * (grid.line == "clock" and not grid.step % (7 * DAY)))
+            stamped = [replace(each, ticks=grid.period_starts(each.ticks)) for each in stamped]
+        grids = own_grids(stamped, grid) if own_steps and not is_given else [grid] * len(stamped)
+        end = _end(stamped, grids, now)
+        placed = [place_readings(stamps, own, end) for stamps, own in zip(stamped, grids, strict=True)]
+    following = iter(placed)
     placements = [
-        place_readings(stamps, grid, end) if stamps and grid else in_row_order(length)
+        next(following) if stamps else in_row_order(length)
         for stamps, length in zip(readings.stamps, readings.lengths, strict=True)
     ]
     _check_size(placements, *limit)
-    series, notes = _build_series(placements, readings)
-    return Gridded(series, grid, placements, notes)
+    series, combined = _build_series(placements, readings, combine)
+    return Gridded(series, grid, placements, list(_notes(series, placements, combined, combine)))
+
+
+def _keep_to_steps(ticks: Ints, grid: Grid) -> bool:
+    """If not, they are events within periods, and an evening's sale is not the next day's."""
+    return bool(np.mean(grid.phased(ticks).misfit(ticks) <= grid.step // 20) > 0.95)
 
 
 class End(NamedTuple):
@@ -81,14 +115,14 @@ class End(NamedTuple):
     until: Stamps
 
 
-def _end(stamps: Sequence[Stamps], grid: Grid, now: str | int) -> End | None:
-    if now == EACH or (now == LATEST and not grid.dated):
+def _end(stamps: Sequence[Stamps], grids: Sequence[Grid], now: str | int) -> End | None:
+    if now == EACH or (now == LATEST and not grids[0].dated):
         return None
     if now != LATEST:
         given = parse_stamp(now, "now")
         return End(given, given)
     # The latest reading may be a little early for its step, which is then every series' last.
-    newest = max(stamps, key=lambda each: each.instants.max())
+    newest, grid = max(zip(stamps, grids, strict=True), key=lambda each: each[0].instants.max())
     timeline, steps = place(newest, grid)
     return End(newest[newest.instants.argmax(0, keepdims=True)], timeline.stamps(steps.max(keepdims=True)))
 
@@ -107,11 +141,7 @@ def choose_grid(stamps: Sequence[Stamps], freq: str | int | None, trained: Grid 
             raise InputError(f"timestamps: expected {expected}{reason}, found {each.kind}", "bad_timestamp")
     if trained:
         return trained
-    ticks = np.concatenate([each.ticks for each in stamps])
-    if asked is None:
-        intervals = np.concatenate([np.ediff1d(np.sort(each.instants)) for each in stamps])
-        asked = infer_step(intervals, ticks, dated)
-    return asked.phased(ticks)
+    return (asked or shared_step(stamps)).phased(first_ticks(stamps))
 
 
 def place_readings(stamps: Stamps, grid: Grid, end: End | None = None) -> Placement:
@@ -127,7 +157,8 @@ def place_readings(stamps: Stamps, grid: Grid, end: End | None = None) -> Placem
             raise InputError(f"now: the reading at {late} is after {spell_stamps(now)[0]}", "after_now")
         nearest = timeline.steps(end.until)
         last = max(last, int((nearest - (timeline.stamps(nearest).instants > end.until.instants))[0]))
-    moved = int(np.count_nonzero(timeline.stamps(steps).instants != stamps.instants))
+    blocks = (slice(start, start + SAMPLE) for start in range(0, len(steps), SAMPLE))
+    moved = sum(int(np.count_nonzero(timeline.stamps(steps[each]).instants != stamps[each].instants)) for each in blocks)
     return Placement(timeline, steps, last + 1, moved, timeline.grid != grid)
 
 
@@ -151,31 +182,60 @@ def _check_size(placements: Sequence[Placement], limit: int, channels: int) -> N
     raise TooLargeError(detail, "too_many_cells")
 
 
-def _build_series(placements: Sequence[Placement], readings: Readings) -> tuple[list[Series], list[str]]:
-    channels, static = readings.channels, readings.static
-    bounds = np.cumsum([0, *(each.length for each in placements)])
-    steps = np.concatenate([each.steps + start for each, start in zip(placements, bounds, strict=False)])
-    shared = np.bincount(steps).max() > 1
-    values = np.full((bounds[-1], channels), np.nan)
-    averaged = 0
-    for channel in range(channels):
-        column = readings.column(channel)
-        if shared:
-            seen = ~np.isnan(column)
-            counts = np.bincount(steps[seen], minlength=len(values))
-            averaged += int(counts[counts > 1].sum()) * (channel < channels - static)
-            values[:, channel] = np.bincount(steps[seen], column[seen], len(values)) / np.where(counts, counts, np.nan)
-        else:
-            values[steps, channel] = column
+def _build_series(placements: Sequence[Placement], readings: Readings, combine: Combine) -> tuple[list[Series], int]:
+    """Also counts the readings that shared a step."""
+    channels, bounds = readings.channels, [0, *accumulate(each.length for each in placements)]
+    steps = placements[0].steps
+    if len(placements) > 1:
+        kind = np.int32 if bounds[-1] < 2**31 else np.int64
+        steps = np.concatenate([each.steps for each in placements], dtype=kind)
+        steps += np.repeat(np.array(bounds[:-1], kind), readings.lengths)
+    is_rising = (steps[1:] > steps[:-1]).all()
+    is_complete = is_rising and len(steps) == bounds[-1]
+    is_shared = not is_rising and np.bincount(steps).max() > 1
 
-    notes = []
-    if moved := sum(each.moved for each in placements):
-        notes.append(f"moved to the nearest step of the grid: {counted(moved, 'stamp')}")
-    if averaged:
-        notes.append(f"averaged with others on the same step: {counted(averaged, 'reading')}")
-    if rephased := sum(each.rephased for each in placements):
-        notes.append(
-            f"between the grid's steps throughout, so answered at their own phase: {counted(rephased, 'series')}"
-        )
+    combined = 0
+    if is_complete and channels == 1:
+        values = readings.column(0)[:, None]
+    else:
+        values = np.full((bounds[-1], channels), np.nan)
+        for channel in range(channels):
+            column = readings.column(channel)
+            if not is_shared:
+                values[slice(None) if is_complete else steps, channel] = column
+            elif channel < channels - readings.static:
+                combined += _combine(column, steps, combine, values[:, channel])
+            else:
+                _combine(column, steps, "mean", values[:, channel])
     parts = zip(placements, readings.ids, bounds, bounds[1:], strict=False)
-    return [Series(values[start:stop], id, each.timeline) for each, id, start, stop in parts], notes
+    return [Series(values[start:stop], id, each.timeline) for each, id, start, stop in parts], combined
+
+
+def _combine(column: Floats, steps: Ints, combine: Combine, out: Floats) -> int:
+    seen = ~np.isnan(column)
+    column, steps = column[seen], steps[seen]
+    counts = np.bincount(steps, minlength=len(out))
+    if combine == "last":
+        distinct, from_end = np.unique(steps[::-1], return_index=True)
+        out[distinct] = column[::-1][from_end]
+    else:
+        out[:] = np.bincount(steps, column, len(out)) / np.where(counts, counts if combine == "mean" else 1, np.nan)
+    return int(counts[counts > 1].sum())
+
+
+def _notes(series: list[Series], placements: Sequence[Placement], combined: int, combine: Combine) -> Iterator[str]:
+    by_grid = defaultdict(list)
+    for index, each in enumerate(series):
+        if each.timeline:
+            by_grid[Grid(each.timeline.grid.line, each.timeline.grid.step)].append(index if each.id is None else each.id)
+    if len(by_grid) > 1:
+        steps = "; ".join(f"{grid.freq} for {listing(ids, 3)}" for grid, ids in islice(by_grid.items(), 8))
+        yield f"each series keeps its own step, unless --freq gives them one: {steps}"
+    if any(each.timeline and each.timeline.zone and each.timeline.zone.is_local for each in series):
+        yield clock_changes.NOTE
+    if moved := sum(each.moved for each in placements):
+        yield f"moved to the nearest step of the grid: {counted(moved, 'stamp')}"
+    if combined:
+        yield _COMBINED[combine].format(counted(combined, "reading"))
+    if rephased := sum(each.rephased for each in placements):
+        yield f"between the grid's steps throughout, so answered at their own phase: {counted(rephased, 'series')}"

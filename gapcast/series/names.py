@@ -4,6 +4,8 @@ from collections.abc import Container, Iterable, Sequence
 
 from gapcast.errors import InputError, listing, quote
 
+_MOST_PARTS = 8
+
 
 class Names:
     """Finds a name as spelled or else, where that leaves one choice, ignoring case, spaces and underscores."""
@@ -16,6 +18,21 @@ class Names:
 
     def find(self, name: str) -> str | None:
         return name if name in self._exact else self._loose.get(_fold(name))
+
+    def rejoin(self, parts: Sequence[str]) -> list[str]:
+        """Undoes the split of a list at commas that belong to a name. The name may be followed by `=SETTING`."""
+        items, start = [], 0
+        while start < len(parts):
+            stop = min(start + _MOST_PARTS, len(parts))
+            while stop > start + 1 and not self._begins(", ".join(parts[start:stop])):
+                stop -= 1
+            items.append(", ".join(parts[start:stop]))
+            start = stop
+        return items
+
+    def _begins(self, item: str) -> bool:
+        name, _, setting = item.rpartition("=")
+        return bool(self.find(item) or (self.find(name) and "," not in setting))
 
 
 def match_channels(known: Sequence[str], names: Sequence[str], place: str = "channels") -> list[int]:
@@ -39,4 +56,4 @@ def unused_name(name: str, taken: Container[str]) -> str:
 
 
 def _fold(name: str) -> str:
-    return " ".join(name.casefold().replace("_", " ").split())
+    return " ".join(name.casefold().replace("_", " ").replace(",", ", ").replace(" ,", ",").split())

@@ -1,7 +1,7 @@
 """Options that are lists or mappings, as a command line or a query string spells them, or as they are."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -50,6 +50,8 @@ def _in_order(pair: list[float | None]) -> list[float | None]:
 _Side = Annotated[float, Field(gt=-1e100, lt=1e100)] | None
 _Pair = Annotated[list[_Side], Field(min_length=2, max_length=2), BeforeValidator(_as_pair), AfterValidator(_in_order)]
 
+Combine = Literal["mean", "sum", "last"]
+"""What is made of readings that share a step."""
 Texts = Annotated[list[str] | None, BeforeValidator(as_list)]
 Kinds = Annotated[dict[str, Kind], BeforeValidator(_as_mapping)]
 ChannelBounds = Annotated[dict[str, _Pair], BeforeValidator(_as_mapping)]

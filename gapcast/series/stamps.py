@@ -15,6 +15,7 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 LARGEST_TICK = 2**62 - 1  # any two can be subtracted in 64 bits
+SAMPLE = 1_000_000  # stamps that are enough to show a step or a phase, and that are worked on at a time
 
 _EPOCH = datetime(1970, 1, 1)
 _TICK = timedelta(microseconds=1)
@@ -27,12 +28,14 @@ class Stamps:
     ticks: Ints
     dated: bool
     offsets: Ints | None = None
+    is_local: bool = False
+    """Whether the offsets only tell summer time from winter time, so that they are never shown."""
 
     def __len__(self) -> int:
         return len(self.ticks)
 
     def __getitem__(self, rows: slice | Ints) -> "Stamps":
-        return Stamps(self.ticks[rows], self.dated, None if self.offsets is None else self.offsets[rows])
+        return Stamps(self.ticks[rows], self.dated, None if self.offsets is None else self.offsets[rows], self.is_local)
 
     @property
     def instants(self) -> Ints:
@@ -40,15 +43,19 @@ class Stamps:
         return self.ticks if self.offsets is None else self.ticks - self.offsets
 
     @property
+    def has_offsets(self) -> bool:
+        return self.offsets is not None and not self.is_local
+
+    @property
     def kind(self) -> str:
         if not self.dated:
             return "integers"
-        return "dates without a UTC offset" if self.offsets is None else "dates with a UTC offset"
+        return "dates with a UTC offset" if self.has_offsets else "dates without a UTC offset"
 
 
 def join_stamps(parts: Sequence[Stamps]) -> Stamps:
     """End to end. All are of one kind."""
-    offsets = [part.offsets for part in parts if part.offsets is not None]
+    offsets = [part.offsets for part in parts if part.offsets is not None and not part.is_local]
     ticks = np.concatenate([part.ticks for part in parts])
     return Stamps(ticks, parts[0].dated, np.concatenate(offsets) if offsets else None)
 
@@ -95,7 +102,7 @@ def spell_stamps(stamps: Stamps) -> list[str] | list[int]:
         return steps
     moments = stamps.ticks.astype("datetime64[us]")
     text: list[str] = np.datetime_as_string(moments, "us" if (stamps.ticks % SECOND).any() else "s").tolist()
-    if stamps.offsets is None:
+    if stamps.offsets is None or stamps.is_local:
         return text
     offsets = stamps.offsets.tolist()
     suffixes = {offset: _spell_offset(offset) for offset in set(offsets)}

@@ -6,7 +6,7 @@ import numpy as np
 
 from gapcast.series.arrays import Floats, Ints
 from gapcast.series.grid import Grid
-from gapcast.series.stamps import DAY, HOUR, Stamps
+from gapcast.series.stamps import DAY, HOUR, SAMPLE, Stamps
 
 CALENDAR_FEATURES = 8
 
@@ -19,6 +19,7 @@ class Zone:
     offsets: Ints
     steady: bool
     """Whether steps stay equally long when the clocks change, rather than keep their time of day."""
+    is_local: bool = False
 
     def steady_ticks(self, stamps: Stamps) -> Ints:
         """The stamps on the clock that the grid is fixed to."""
@@ -40,11 +41,12 @@ class Timeline:
 
     def stamps(self, steps: Ints) -> Stamps:
         """Each step's stamp, with the UTC offset of the last reading up to it."""
-        ticks = self.grid.ticks(steps + self.first)
+        numbers = np.add(steps, self.first, dtype=np.int64)
+        ticks = self.grid.ticks(numbers)
         if self.zone is None:
             return Stamps(ticks, self.grid.dated)
-        offsets = self.zone.offsets[np.searchsorted(self.zone.since[1:], steps + self.first, side="right")]
-        return Stamps(ticks + (offsets - self.zone.offsets[-1]) * self.zone.steady, True, offsets)
+        offsets = self.zone.offsets[np.searchsorted(self.zone.since[1:], numbers, side="right")]
+        return Stamps(ticks + (offsets - self.zone.offsets[-1]) * self.zone.steady, True, offsets, self.zone.is_local)
 
     def from_step(self, step: int) -> "Timeline":
         return replace(self, first=self.first + step)
@@ -59,14 +61,25 @@ def place(stamps: Stamps, grid: Grid) -> tuple[Timeline, Ints]:
         steady = stamps.instants + offsets[-1]
         is_steady = grid.step <= HOUR or _fits_better(steady, stamps.ticks, grid)
         ticks = steady if is_steady else stamps.ticks
-    grid = _own_phase(ticks, grid)
-    numbers = grid.nearest(ticks)
+    grid = _own_phase(ticks[:SAMPLE], grid)
+    first, steps = _steps_from_first(ticks, grid)
     if stamps.offsets is not None:
         changes = np.flatnonzero(np.diff(offsets, prepend=offsets[0] - 1))
-        zone = Zone(numbers[order[changes]], offsets[changes], is_steady)
-    first = int(numbers.min())
-    numbers -= first
-    return Timeline(grid, first, zone), numbers
+        zone = Zone(first + steps[order[changes]].astype(int), offsets[changes], is_steady, stamps.is_local)
+    return Timeline(grid, first, zone), steps
+
+
+def _steps_from_first(ticks: Ints, grid: Grid) -> tuple[int, Ints]:
+    """A very long series is worked on in blocks, and its steps are kept in 32 bits if they fit."""
+    if len(ticks) <= SAMPLE:
+        numbers = grid.nearest(ticks)
+        return int(first := numbers.min()), numbers - first
+    first, last = grid.nearest(np.array([ticks.min(), ticks.max()])).tolist()
+    steps = np.empty(len(ticks), np.int32 if last - first < 2**30 else np.int64)
+    for start in range(0, len(ticks), SAMPLE):
+        steps[start : start + SAMPLE] = grid.nearest(ticks[start : start + SAMPLE]) - first
+    steps -= (lowest := steps.min())  # a Saturday goes back to Friday, so the earliest tick may not have the first
+    return first + int(lowest), steps
 
 
 def calendar(timeline: Timeline | None, steps: Ints) -> Floats:
