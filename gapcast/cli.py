@@ -36,9 +36,13 @@ def option(help: str, metavar: str | None = None) -> Any:
 
 
 ModelName = Annotated[Path, typer.Argument(metavar="MODEL", help="A bundle's folder, or a shipped model's name.")]
-Data = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV, Parquet or Arrow file.")]
+Data = Annotated[
+    Path, typer.Argument(metavar="DATA", help="A table's file, a folder of Parquet files, or - for standard input.")
+]
 Labels = Annotated[Path | None, option("A file of labels and static columns, joined on the id.")]
-Out = Annotated[Path | None, option("A .csv, .parquet or .arrow file. Without it, CSV goes to standard output.")]
+Out = Annotated[
+    Path | None, option("A .csv, .tsv, .xlsx, .parquet, .arrow or .jsonl file. Else CSV goes to standard output.")
+]
 Device = Annotated[str, option("auto, cpu, cuda or cuda:N.")]
 Passes = Annotated[int, option("Masked passes, 2 to 64; 0 is the fast path.")]
 Level = Annotated[float, option("The coverage of the intervals.")]
@@ -58,7 +62,9 @@ def options_from(fields: type[BaseModel]) -> Callable[[Callable[..., None]], Cal
                 name,
                 inspect.Parameter.KEYWORD_ONLY,
                 default=None,
-                annotation=Annotated[str | None, option(field.description or "")],
+                annotation=Annotated[
+                    bool | None if field.annotation == bool | None else str | None, option(field.description or "")
+                ],
             )
             for name, field in fields.model_fields.items()
         ]

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -115,7 +116,12 @@ class _Remote:
         answers = [SeriesAnswer(query.series[member], member, 0) for member in dead]
         cut = set()
         for piece in self._pieces(query):
-            if stretches := [each for each in piece if each.member not in dead]:
+            by_step = defaultdict(list)  # a request has one
+            for each in piece:
+                if each.member not in dead:
+                    timeline = query.series[each.member].timeline
+                    by_step[timeline and timeline.grid.freq].append(each)
+            for stretches in by_step.values():
                 answers += self._post(query, stretches, notes)
                 cut |= {member for member, steps in stretches if len(steps) < len(query.series[member])}
         if cut:
@@ -176,8 +182,8 @@ class _Remote:
         )
         traits = {"kinds": query.options.kinds, "bounds": query.options.all_bounds}
         parameters |= {name: json.dumps(given) for name, given in traits.items() if given}
-        # Marks of missing values have been applied here already.
-        parameters |= {"model": self.card.name, "id": records.roles.id, "now": EACH, "missing": "nan"}
+        # Marks of missing values have been applied here already, and no header is to be taken for time.
+        parameters |= {"model": self.card.name, "id": records.roles.id, "now": EACH, "missing": "none", "across": False}
         parameters |= {"time": records.roles.time[0] if records.roles.time else ""}
         parameters |= {"freq": timeline.grid.freq} if (timeline := sent[0].timeline) else {}
         response = self._client._send(

@@ -161,7 +161,7 @@ class Answerer:
 
         options, table_options = parse_parameters(request.query_params)
         predictor = self._choose(request, options.model, task)
-        table = read_table_body(body, media_type, predictor.card, task, table_options, options, most_cells)
+        table = read_table_body(body, media_type, predictor.card, task, table_options, options, self._settings)
         flags = {channel for channel, name in enumerate(table.dataset.channels) if name in table.records.states}
         return _Read(
             predictor, query_of(table, task, options), Shapes([False] * len(table.dataset.series), flags), table

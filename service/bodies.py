@@ -11,20 +11,24 @@ from gapcast.tables.media import Format
 
 JSON = "application/json"
 MEDIA_TYPES = [JSON, *(format.value for format in Format)]
+ANSWER_TYPES = [JSON, *(format.value for format in Format if not format.is_compressed)]
 _SLOWEST = 50_000  # bytes a second; each that arrives buys time, so a trickle cannot hold a connection for ever
 
 
 def media_types(request: Request) -> tuple[str, str]:
-    """The body's type, and the answer's: the same, unless `Accept` prefers another that is known."""
+    """The body's type, and the answer's: the same, unless `Accept` prefers another. A compressed file's is CSV."""
     sent = request.headers.get("content-type", JSON).partition(";")[0].strip().lower()
     if sent not in MEDIA_TYPES:
         raise UnsupportedTypeError(f"Content-Type: expected one of {listing(MEDIA_TYPES)}, found {quote(sent)}")
+    same = sent if sent in ANSWER_TYPES else Format.CSV.value
     qualities: dict[str, str] = {}
     for item in request.headers.get("accept", "").lower().replace(" ", "").split(","):
         name, _, quality = item.partition(";q=")
-        if (name := sent if name == "*/*" else name.partition(";")[0]) in MEDIA_TYPES:
+        if (name := same if name == "*/*" else name.partition(";")[0]) in ANSWER_TYPES:
             qualities.setdefault(name, quality.rstrip("0.") if quality else "1")  # from 0 to 1, so ordered as text
-    return sent, max(qualities, key=qualities.__getitem__, default=sent)
+    if sent != JSON and request.headers.get("content-encoding", "").lower() == "gzip":
+        sent = Format.GZIP.value
+    return sent, max(qualities, key=qualities.__getitem__, default=same)
 
 
 async def read_body(request: Request, settings: Settings, claim: Claim) -> bytes:

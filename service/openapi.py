@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
 from gapcast.bundle.signature import Task
-from gapcast.service.bodies import JSON
+from gapcast.service.bodies import ANSWER_TYPES, JSON
 from gapcast.service.examples import example
 from gapcast.service.schemas import Addressed, Error, JsonRequest
 from gapcast.tables.media import Format
@@ -14,6 +14,7 @@ from gapcast.tables.options import TableOptions
 
 _REFERENCE = "#/components/schemas/{model}"
 _TABLES = {format.value: {"schema": {"type": "string", "format": "binary"}} for format in Format}
+_ANSWERS = {name: content for name, content in _TABLES.items() if name in ANSWER_TYPES}
 _ERRORS = {
     400: "The body cannot be read.",
     401: "The API key is absent or wrong.",
@@ -59,7 +60,7 @@ def task_operation(task: Task) -> dict[str, Any]:
     return {
         "parameters": parameters,
         "requestBody": {"required": True, "content": {JSON: json, **_TABLES}},
-        "responses": {"200": {"content": _TABLES, "headers": headers}},
+        "responses": {"200": {"content": _ANSWERS, "headers": headers}},
     }
 
 

@@ -12,11 +12,13 @@ from gapcast.bundle.signature import Task
 from gapcast.errors import checked
 from gapcast.inference.query import Answer, Query
 from gapcast.service.schemas import Addressed
-from gapcast.tables.answers import AnswerTable, read_for
-from gapcast.tables.formats import read_sheet, write_frames
+from gapcast.service.settings import Settings
+from gapcast.tables.answers import read_for
+from gapcast.tables.formats import read_sheet
 from gapcast.tables.media import Format
 from gapcast.tables.options import TableOptions
 from gapcast.tables.table import Table, table_of
+from gapcast.tables.writing import write_answer
 
 _NOTES_BYTES = 3000  # proxies allow about 4 KB for all headers
 
@@ -35,17 +37,22 @@ def read_table_body(
     task: Task,
     options: TableOptions,
     asked: Addressed,
-    most_cells: int,
+    settings: Settings,
 ) -> Table:
+    most_cells, most_bytes = settings.max_cells, settings.max_body_bytes
     # Ids, stamps and text are cells of the file but not of the grid, hence the room.
-    sheet = read_sheet(body, Format(media_type), 5 * most_cells)
+    sheet = read_sheet(
+        body, Format(media_type), 5 * most_cells, most_bytes=most_bytes, options=options, channels=card.channels
+    )
     return read_for(card, task, sheet, options, now=asked.now, most_cells=most_cells, kinds=asked.kinds)
 
 
 def table_response(table: Table | None, card: Card, query: Query, answer: Answer, media_type: str) -> Response:
     body = io.BytesIO()
-    frames = AnswerTable(table or table_of(query.series, answer.channels), card, query).frames([answer.series])
-    write_frames(frames, body, Format(media_type))
+    table = table or table_of(query.series, answer.channels)
+    write_answer(table, card, query, [answer.series], body, format := Format(media_type))
+    if table.given and table.given.text and format.is_text and table.given.text.encoding not in ("utf-8", "utf-8-sig"):
+        media_type += f"; charset={table.given.text.encoding}"
     notes, length = answer.notes, _NOTES_BYTES
     while len(spelled := json.dumps(notes)) > _NOTES_BYTES:
         length //= 2

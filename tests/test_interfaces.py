@@ -1,5 +1,6 @@
 """HTTP, the command line and Python give the same table."""
 
+import gzip
 import io
 import json
 
@@ -29,11 +30,11 @@ def encode(frame, format):
 def decode(content, format, like):
     if format is Format.CSV:
         return pl.read_csv(content, schema=like.schema)
-    return pl.read_parquet(content) if format is Format.PARQUET else pl.read_ipc_stream(content)
+    return pl.read_parquet(content) if format is Format.PARQUET else pl.read_ipc(content)
 
 
 @pytest.mark.parametrize(
-    ("format", "suffix"), [(Format.CSV, "csv"), (Format.PARQUET, "parquet"), (Format.ARROW, "arrow")]
+    ("format", "suffix"), [(Format.CSV, "csv"), (Format.PARQUET, "parquet"), (Format.ARROW_FILE, "arrow")]
 )
 @pytest.mark.parametrize("task", CASES)
 def test_every_interface_and_format_gives_the_same_table(bundles, http, tmp_path, task, format, suffix):
@@ -93,7 +94,7 @@ def test_without_out_csv_goes_to_standard_output(bundles, tmp_path):
         (["data.csv"], "row 3, column 'temp'"),
         (["data.csv", "--out", "kept.csv"], "row 3, column 'temp'"),
         (["data.csv", "--out", "data.csv"], "is an input file"),
-        (["data.csv", "--out", "out.xlsx"], "expected a file ending in"),
+        (["data.csv", "--out", "out.doc"], "expected a file ending in"),
         (["data.csv", "--level", "2"], "level"),
     ],
 )
@@ -106,3 +107,28 @@ def test_a_mistake_is_one_line_and_status_2_and_loses_nothing(bundles, tmp_path,
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
     assert message in done.stderr
     assert {each.name: each.read_text() for each in tmp_path.iterdir()} == files
+
+
+def test_an_export_with_series_of_two_steps_gets_one_answer_from_the_server_the_client_and_python(shipped, tmp_path):
+    hours = [f"2025;1;1;{hour};a;{hour},5" for hour in (0, 1, 2, 4, 5)]
+    halves = [f"2024;{month};{day};0;b;{-9999 if month == day else day},0" for month in (1, 2, 3) for day in (1, 16)]
+    content = gzip.compress("\n".join(["Mast 4", "year;month;day;hour;site;v", *hours, *halves]).encode())
+    (tmp_path / "in.csv.gz").write_bytes(content)
+    expected = gapcast.load("general").impute(tmp_path / "in.csv.gz", id="site").to_frame()
+    assert expected.filter(~pl.col("v_observed")).select("site", "day", "hour").rows() == [("a", 1, 3), ("b", 1, 0)]
+
+    def post(parameters="", **headers):
+        return shipped.post(
+            f"/impute?id=site{parameters}", content=content, headers={"content-type": "application/gzip", **headers}
+        )
+
+    remote = gapcast.Client(str(shipped.base_url)).model("general").impute(tmp_path / "in.csv.gz", id="site")
+    for found in (remote.to_frame(), pl.read_csv(post().content)):
+        assert_frame_equal(found, expected, abs_tol=1e-3)
+    assert [each["freq"] for each in post(accept="application/json").json()["series"]] == ["1h", "1sm"]
+    assert post("&like_input=true").text.splitlines()[:5] == ["Mast 4", "year;month;day;hour;site;v", *hours[:3]]
+
+
+def test_json_readings_that_share_a_step_can_be_added(shipped):
+    body = {"series": [{"values": [1, 2, 3], "timestamps": [0, 1, 1]}], "combine": "sum"}
+    assert shipped.post("/impute", json=body).json()["series"][0]["values"] == [1, 5]

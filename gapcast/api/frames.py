@@ -12,8 +12,8 @@ from gapcast.api.row_labels import with_row_labels
 from gapcast.errors import InputError
 from gapcast.series.arrays import Ints
 from gapcast.series.names import unused_name
-from gapcast.tables.formats import read_sheet
-from gapcast.tables.media import Format
+from gapcast.tables.formats import read_path
+from gapcast.tables.options import TableOptions
 from gapcast.tables.sheet import Sheet
 
 
@@ -21,15 +21,16 @@ def is_table(data: Any) -> bool:
     return isinstance(data, str | os.PathLike | pl.DataFrame | pl.LazyFrame | pl.Series) or is_pandas(data)
 
 
-def to_sheet(data: Any) -> Sheet:
+def to_sheet(data: Any, options: TableOptions | None = None, channels: Collection[str] = ()) -> Sheet:
+    """`channels` are a model's, by which a header of numbers is known."""
     if isinstance(data, str | os.PathLike):
-        return read_sheet(Path(data), Format.of(Path(data)))
+        return read_path(Path(data), options or TableOptions(), channels)
     if is_pandas(data):
         return Sheet(_from_pandas(data))
     if isinstance(data, pl.Series):
         return Sheet(data.to_frame(data.name or "value"))
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
-        return Sheet(data.lazy().collect())
+        return Sheet(data.collect() if isinstance(data, pl.LazyFrame) else data)
     raise InputError(f"expected a path, or a pandas or Polars frame, found {type(data).__name__}")
 
 

@@ -108,9 +108,16 @@ class Model:
         source: ArrayInput | TableInput
         if is_table(data):
             second = None if labels is None else to_sheet(labels)
-            source = TableInput(
-                read_for(card, task, to_sheet(data), settings, labels=second, now=now, kinds=options.kinds), data
+            read = read_for(
+                card,
+                task,
+                to_sheet(data, settings, card.channels),
+                settings,
+                labels=second,
+                now=now,
+                kinds=options.kinds,
             )
+            source = TableInput(read, data)
             query = query_of(source.table, task, options)
         else:
             if unused := {

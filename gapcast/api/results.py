@@ -17,6 +17,7 @@ from gapcast.series.arrays import Ints
 from gapcast.series.names import match_channels
 from gapcast.series.spelling import as_list
 from gapcast.tables.answers import FORECAST_COLUMNS, IMPUTE_COLUMNS, AnswerTable, unfilled
+from gapcast.tables.like_input import LikeInput
 from gapcast.tables.table import Table, table_of
 
 if TYPE_CHECKING:
@@ -49,6 +50,10 @@ class Result:
 
     def to_frame(self) -> Any:
         """The table that the batch commands write: pandas if the input was, and Polars otherwise."""
+        if isinstance(self._source, TableInput) and self._table.given:
+            answers = AnswerTable(self._table, self._card, self._query)
+            same = LikeInput(self._table, answers.imputed_rows(self._answers))
+            return like(self._source.original, same.frame(), same.source_rows, self._keys)
         return self._native(self._frame)
 
     def plot(self, series: str | int | None = None, channels: Sequence[str] | None = None) -> "Figure":
@@ -85,9 +90,8 @@ class Result:
     @cached_property
     def _source_rows(self) -> Ints | None:
         """For an imputation of a pandas frame, each row's position in it."""
-        if self._query.task != "impute" or not (
-            isinstance(self._source, TableInput) and is_pandas(self._source.original)
-        ):
+        is_labelled = isinstance(self._source, TableInput) and is_pandas(self._source.original)
+        if self._query.task != "impute" or not is_labelled or self._table.turned:
             return None
         return AnswerTable(self._table, self._card, self._query).source_rows(self._answers)
 
@@ -114,7 +118,7 @@ class Result:
 
     @property
     def _keys(self) -> list[str]:
-        return [*filter(None, [self._table.records.roles.id]), *self._table.clock.columns]
+        return [*filter(None, [self._table.records.roles.id]), *self._table.records.clock.columns]
 
 
 def _field(name: str, doc: str) -> Any:

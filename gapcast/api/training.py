@@ -23,7 +23,7 @@ from gapcast.inference.predictor import Predictor
 from gapcast.inference.query import Options
 from gapcast.series.gridding import EACH, LATEST
 from gapcast.series.kinds import Kind
-from gapcast.tables.answers import with_states
+from gapcast.tables.answers import for_columns
 from gapcast.tables.options import TableOptions
 from gapcast.tables.roles import Trained
 from gapcast.tables.sheet import Sheet
@@ -73,6 +73,8 @@ def train(
         config=rest,
     )
     options = checked(TableOptions, **table)
+    if options.like_input:
+        raise InputError("--like-input: only an imputation has the rows of its input")
     given = checked(Options, kinds=kinds, bounds=bounds, non_negative=non_negative)
     check_target(Path(out), overwrite)
     origin = None if start is None else Bundle.read(find_bundle(Path(start), task))
@@ -83,7 +85,7 @@ def train(
         known = Trained(old.reading_names, old.grid, old.classes, TableOptions(**old.table), old.kinds | given.kinds)
     if is_table(data):
         read = read_table(
-            to_sheet(data),
+            to_sheet(data, options, known.channels),
             options,
             known,
             labels=None if labels is None else to_sheet(labels),
@@ -92,7 +94,7 @@ def train(
     else:
         read = _read_arrays(data, labels, options)
     dataset, remembered = read.dataset, read.remembered(known.options.model_copy(update=options.given()))
-    given = with_states(read, given)
+    given = for_columns(read, given)
 
     def say(lines: Iterator[str] | list[str]) -> None:
         if not quiet:
@@ -119,7 +121,7 @@ def _read_arrays(data: Any, labels: Any, options: TableOptions) -> Table:
     series = ArrayInput.read(data, len(options.channels) if options.channels else None).series
     channels = options.channels or [str(index) for index in range(series[0].values.shape[1])]
     records = table_of(series, channels).records
-    frame, roles = records.frame, {"id": records.roles.id, "channels": channels}
+    frame, roles = records.frame, {"id": records.roles.id, "channels": channels, "missing": options.missing or ["none"]}
     if labels is not None:
         if len(labels) != len(series):
             raise InputError(f"labels: expected one for each of {len(series)} series, found {len(labels)}")

@@ -7,18 +7,17 @@ from typing import Any
 
 from gapcast.bundle.signature import Task
 from gapcast.commands.inputs import Inputs, print_notes
-from gapcast.commands.outputs import sink_for
+from gapcast.commands.outputs import format_of, sink_for
 from gapcast.console import progress_bar
 from gapcast.errors import checked
 from gapcast.inference.query import Options, SeriesAnswer
-from gapcast.tables.answers import AnswerTable, query_of
-from gapcast.tables.formats import write_frames
-from gapcast.tables.media import Format
+from gapcast.tables.answers import query_of
+from gapcast.tables.writing import write_answer
 
 
 def run(task: Task, inputs: Inputs, out: Path | None, now: str | None = None, **settings: Any) -> None:
     options = checked(Options, **settings)
-    format = Format.of(out) if out else Format.CSV
+    format = format_of(out)
     notes: list[str] = []
     with sink_for(out, inputs) as sink, progress_bar(task, quiet=out is None and sys.stdout.isatty()) as show:
         predictor, table = inputs.open(task, options, now)
@@ -31,5 +30,5 @@ def run(task: Task, inputs: Inputs, out: Path | None, now: str | None = None, **
                 done += sum(len(answer.series) for answer in piece)
                 show(done / total, "")
 
-        write_frames(AnswerTable(table, predictor.card, query).frames(pieces()), sink, format)
+        write_answer(table, predictor.card, query, pieces(), sink, format)
     print_notes(notes)

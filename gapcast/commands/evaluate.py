@@ -13,7 +13,7 @@ from gapcast.evaluation.evaluate import Evaluation, evaluate
 from gapcast.inference.query import Options
 from gapcast.series.series import Series
 from gapcast.series.stamps import parse_stamp
-from gapcast.tables.answers import with_states
+from gapcast.tables.answers import for_columns
 from gapcast.tables.table import Table
 
 
@@ -22,7 +22,7 @@ def run(inputs: Inputs, since: str | None, as_json: bool, report: Path | None, *
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--report: expected a file that ends in .html, found {quote(report.name)}")
     predictor, table = inputs.open(None, options)
-    options = with_states(table, options)
+    options = for_columns(table, options)
     manifest, dataset = predictor.manifest, table.dataset
     if manifest.classes and not dataset.classes:
         raise InputError(
@@ -44,7 +44,7 @@ def run(inputs: Inputs, since: str | None, as_json: bool, report: Path | None, *
 
 
 def _step_of(since: str, series: Series, table: Table) -> int:
-    stamp, stamps = parse_stamp(since, "--since"), table.records.stamps
+    stamp, stamps = parse_stamp(table.records.clock.as_iso(since), "--since"), table.records.stamps
     if stamp.kind != (kind := stamps.kind if stamps else "integers"):
         raise InputError(f"--since: expected the same kind of stamp as the data's {kind}")
     return max(int((series.timeline.steps(stamp) if series.timeline else stamp.ticks)[0]), 0)

@@ -27,8 +27,9 @@ class Inputs:
         predictor = Predictor.open(find_bundle(self.model, task), self.device)
         labels = to_sheet(self.labels) if self.labels else None
         task = task or predictor.manifest.task
+        sheet = to_sheet(self.data, self.options, predictor.card.channels)
         return predictor, read_for(
-            predictor.card, task, to_sheet(self.data), self.options, labels=labels, now=now, kinds=options.kinds
+            predictor.card, task, sheet, self.options, labels=labels, now=now, kinds=options.kinds
         )
 
 

@@ -158,7 +158,9 @@ def place_readings(stamps: Stamps, grid: Grid, end: End | None = None) -> Placem
         nearest = timeline.steps(end.until)
         last = max(last, int((nearest - (timeline.stamps(nearest).instants > end.until.instants))[0]))
     blocks = (slice(start, start + SAMPLE) for start in range(0, len(steps), SAMPLE))
-    moved = sum(int(np.count_nonzero(timeline.stamps(steps[each]).instants != stamps[each].instants)) for each in blocks)
+    moved = sum(
+        int(np.count_nonzero(timeline.stamps(steps[each]).instants != stamps[each].instants)) for each in blocks
+    )
     return Placement(timeline, steps, last + 1, moved, timeline.grid != grid)
 
 
@@ -227,7 +229,9 @@ def _notes(series: list[Series], placements: Sequence[Placement], combined: int,
     by_grid = defaultdict(list)
     for index, each in enumerate(series):
         if each.timeline:
-            by_grid[Grid(each.timeline.grid.line, each.timeline.grid.step)].append(index if each.id is None else each.id)
+            by_grid[Grid(each.timeline.grid.line, each.timeline.grid.step)].append(
+                index if each.id is None else each.id
+            )
     if len(by_grid) > 1:
         steps = "; ".join(f"{grid.freq} for {listing(ids, 3)}" for grid, ids in islice(by_grid.items(), 8))
         yield f"each series keeps its own step, unless --freq gives them one: {steps}"

@@ -41,8 +41,9 @@ def infer_step(intervals: Ints, ticks: Ints, dated: bool) -> Grid:
         return Grid("clock", DAY) if dated else Grid("integer", 1)
     distinct, counts = np.unique(positive, return_counts=True)
     median = int(distinct[np.searchsorted(counts.cumsum(), (len(positive) + 1) // 2)])
-    # With over half of the steps absent the median is a multiple of the step, which is then the commonest.
-    if counts.argmax() == 0 and not (distinct % distinct[0]).any():
+    # With over half of the steps absent the median is a multiple of the step, which is still common.
+    is_common = counts.argmax() == 0 or (4 * counts[0] >= len(positive) and median <= 4 * distinct[0])
+    if is_common and not (distinct % distinct[0]).any():
         median = int(distinct[0])
     if not dated:
         return Grid("integer", median)

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from itertools import accumulate, chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,6 +19,7 @@ from gapcast.inference.query import Filled, Future, Options, Query, SeriesAnswer
 from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.gridding import EACH, LATEST
 from gapcast.series.kinds import Kind
+from gapcast.series.names import Names
 from gapcast.series.stamps import Stamps, join_stamps
 from gapcast.tables.options import TableOptions
 from gapcast.tables.roles import Trained
@@ -53,24 +55,58 @@ def read_for(
     trained = Trained(
         card.channels, card.grid, card.classes, TableOptions(**card.table), {**card.kinds, **(kinds or {})}
     )
-    end = EACH if task != "forecast" else LATEST if now is None else now
-    return read_table(sheet, options, trained, labels=labels, now=end, most_cells=most_cells)
+    if options.like_input and task != "impute":
+        raise InputError("--like-input: only an imputation has the rows of its input")
+    end, stray_option = (EACH, "--freq") if task != "forecast" else (LATEST, "--now") if now is None else (now, None)
+    return read_table(
+        sheet,
+        options,
+        trained,
+        labels=labels,
+        now=end,
+        most_cells=most_cells,
+        own_steps=True,
+        stray_option=stray_option,
+    )
 
 
 def query_of(table: Table, task: Task, options: Options) -> Query:
-    return Query(task, table.dataset.series, table.dataset.channels, with_states(table, options), table.notes)
+    return Query(task, table.dataset.series, table.dataset.channels, for_columns(table, options), table.notes)
 
 
-def with_states(table: Table, options: Options) -> Options:
-    """A column of true and false is a state by its type."""
-    states = dict.fromkeys(table.records.states, "state")
-    return options.model_copy(update={"kinds": states | options.kinds}) if states else options
+def for_columns(table: Table, options: Options) -> Options:
+    """A column of true and false is a state by its type, and a column's name may hold a comma."""
+    update: dict[str, Any] = {}
+    if table.records.states:
+        update["kinds"] = dict.fromkeys(table.records.states, "state") | options.kinds
+    if options.non_negative:
+        update["non_negative"] = Names(table.dataset.channels).rejoin(options.non_negative)
+    return options.model_copy(update=update) if update else options
+
+
+class ImputedRows(NamedTuple):
+    """Every input row, and a new row for each absent step, by series and time."""
+
+    rows: Ints
+    """In the table's records, or -1."""
+    members: Ints
+    stamps: Stamps | None
+    keeps_time_of_day: Bools
+    cells: Ints
+    """Each row's step among those of all the stretches."""
+    filled: list[Filled]
+
+    def field(self, name: str) -> NDArray[Any]:
+        """Channel × row, so that each column is contiguous."""
+        return np.ascontiguousarray(np.concatenate([getattr(each, name) for each in self.filled])[self.cells].T)
 
 
 class AnswerTable:
     def __init__(self, table: Table, card: Card, query: Query) -> None:
         if query.options.imputation and query.task != "impute":
             raise InputError("imputation: a table holds one task's answer; accept JSON, or ask /impute apart")
+        if table.given and query.options.anomalies:
+            raise InputError("anomalies: --like-input adds no columns, so there is nowhere to put them")
         self._table, self._card, self._query = table, card, query
         self._channels, self._ids = table.dataset.channels, table.records.identity.ids
         kinds = by_channel(card.kinds, self._channels) | by_channel(query.options.kinds, self._channels)
@@ -95,52 +131,51 @@ class AnswerTable:
         sources = self._table.records.sources
         return rows if sources is None else np.where(rows < 0, -1, sources[rows].astype(np.int64))
 
-    def _imputed(self, stretches: Sequence[SeriesAnswer]) -> list[pl.Series]:
-        """Every input row with its own stamp and readings, and a new row for each absent step."""
-        records = self._table.records
+    def imputed_rows(self, stretches: Sequence[SeriesAnswer]) -> ImputedRows:
         rows, steps = zip(*map(self._rows_and_steps, stretches), strict=True)
-        starts = np.cumsum([0, *(len(each.series) for each in stretches)])
+        starts = accumulate([0, *(len(each.series) for each in stretches)])
         cells = np.concatenate([each + start for each, start in zip(steps, starts, strict=False)])
         row = np.concatenate(rows)
         is_new = row < 0
-        given = records.frame.select(pl.all().gather(pl.Series(row).set(pl.Series(is_new), None)))
-
-        keys = self._id_column(stretches, steps)
-        if records.stamps is not None:
+        stamps, keeps_time = self._table.records.stamps and self._table.records.stamps[row], is_new
+        if stamps and is_new.any():
             on_grid, keeps_time = self._stamps(stretches, steps)
-            stamps = join_stamps([records.stamps[row], on_grid])[np.arange(len(row)) + len(row) * is_new]
-            keys += self._table.clock.write(stamps, keeps_time & is_new)
+            stamps = join_stamps([stamps, on_grid])[np.arange(len(row)) + len(row) * is_new]
+        filled = [each.filled or unfilled(each.series.values) for each in stretches]
+        return ImputedRows(row, _members(stretches, steps), stamps, keeps_time & is_new, cells, filled)
+
+    def _imputed(self, stretches: Sequence[SeriesAnswer]) -> list[pl.Series]:
+        """Every input row keeps its own stamp and readings."""
+        records, imputed = self._table.records, self.imputed_rows(stretches)
+        rows, is_new = pl.Series(imputed.rows), imputed.rows < 0
+        given = records.frame.gather(rows.set(pl.Series(is_new), None) if is_new.any() else rows)
+        keys = [] if self._ids is None else [self._ids.gather(imputed.members)]
+        if imputed.stamps:
+            keys += records.clock.write(imputed.stamps, imputed.keeps_time_of_day)
         replaced = {column.name: [column] for column in keys}
 
-        filled = [each.filled or unfilled(each.series.values) for each in stretches]
-
-        def by_row(field: str) -> Floats:
-            """Channel × row, so that each column is contiguous."""
-            return np.ascontiguousarray(np.concatenate([getattr(each, field) for each in filled])[cells].T)
-
-        # Rows that share a step were averaged for the model, and each gets its own reading back.
-        readings = np.stack([given[channel].to_numpy() for channel in self._channels])
+        # Rows that share a step were combined for the model, and each gets its own reading back.
+        readings = np.stack([given.get_column(channel).to_numpy() for channel in self._channels])
         observed = ~np.isnan(readings)
-        fields: dict[str, NDArray[Any]] = {"mask": observed, "uncertainty": by_row("uncertainty")}
+        fields: dict[str, NDArray[Any]] = {"mask": observed, "uncertainty": imputed.field("uncertainty")}
         for name in ("values", "lower", "upper"):
-            fields[name] = restore_readings(by_row(name), readings)
+            fields[name] = restore_readings(imputed.field(name), readings)
         if self._query.options.anomalies:
-            fields["anomaly"] = np.where(observed, by_row("anomaly"), np.nan)
-            fields["fault"] = by_row("fault") * observed
+            fields["anomaly"] = np.where(observed, imputed.field("anomaly"), np.nan)
+            fields["fault"] = imputed.field("fault") * observed
         if self._states:
-            fields["mean"] = by_row("mean")
-        for index, channel in enumerate(self._channels):
-            replaced[channel] = list(self._columns(channel, index, fields, IMPUTE_COLUMNS))
-        return [column for each in given for column in replaced.get(each.name, [each])]
+            fields["mean"] = imputed.field("mean")
+        replaced |= self._columns(fields, IMPUTE_COLUMNS)
+        return [column for each in given.get_columns() for column in replaced.get(each.name, [each])]
 
     def _rows_and_steps(self, stretch: SeriesAnswer) -> tuple[Ints, Ints]:
         """For each row of the answer, the input's row or -1, and its step within the stretch."""
         length, placed = len(stretch.series), self._table.placements[stretch.member].steps
-        inside = slice(*np.searchsorted(placed, [stretch.start, stretch.start + length]))
-        counts = np.bincount(placed[inside] - stretch.start, minlength=length)
+        start, stop = placed.searchsorted(np.array([stretch.start, stretch.start + length], placed.dtype)).tolist()
+        counts = np.bincount(placed[start:stop] - stretch.start, minlength=length)
         steps = np.repeat(np.arange(length), np.maximum(counts, 1))
         rows = np.full(len(steps), -1)
-        rows[counts[steps] > 0] = self._table.rows[stretch.member][inside]
+        rows[counts[steps] > 0] = self._table.rows(stretch.member, start, stop)
         return rows, steps
 
     def _classified(self, stretches: Sequence[SeriesAnswer]) -> list[pl.Series]:
@@ -153,7 +188,7 @@ class AnswerTable:
                 each.ends if each else np.array([len(of.series) - 1]) for each, of in zip(found, stretches, strict=True)
             ]
             for name, steps in (("start", starts), ("end", ends)):
-                columns.append(self._table.clock.write_whole(name, *self._stamps(stretches, steps)))
+                columns.append(self._table.records.clock.write_whole(name, *self._stamps(stretches, steps)))
         unknown = np.full((1, len(classes)), np.nan)
         probabilities = np.concatenate([each.probabilities if each else unknown for each in found])
         labels = pl.Series("label", classes).gather(probabilities.argmax(axis=1))
@@ -171,27 +206,26 @@ class AnswerTable:
         }
         return [
             *self._id_column(stretches, steps),
-            *self._table.clock.write(*self._stamps(stretches, steps)),
-            *(
-                column
-                for index, channel in enumerate(self._channels)
-                for column in self._columns(channel, index, fields, FORECAST_COLUMNS)
-            ),
+            *self._table.records.clock.write(*self._stamps(stretches, steps)),
+            *chain.from_iterable(self._columns(fields, FORECAST_COLUMNS).values()),
         ]
 
-    def _columns(
-        self, channel: str, index: int, fields: dict[str, NDArray[Any]], suffixes: dict[str, str]
-    ) -> Iterator[pl.Series]:
-        """One channel's, from fields of channel × row."""
+    def _columns(self, fields: dict[str, NDArray[Any]], suffixes: dict[str, str]) -> dict[str, list[pl.Series]]:
+        """Each channel's, from fields of channel × row. Slicing one long column is cheaper than making many."""
+        columns: dict[str, list[pl.Series]] = {channel: [] for channel in self._channels}
         for name, suffix in suffixes.items():
-            if name not in fields or (name == "mean" and channel not in self._states):
+            if name not in fields:
                 continue
-            column = _column(channel + suffix, fields[name][index])
+            every, height = _column("", fields[name].ravel()), fields[name].shape[1]
             if name == "fault":
-                column = pl.Series(column.name, FAULTS, pl.String).gather(column)
-            elif name in ("values", "lower", "upper") and channel in self._states:
-                column = self._as_state(channel, column)
-            yield column
+                every = pl.Series(FAULTS, dtype=pl.String).gather(every)
+            for index, channel in enumerate(self._channels):
+                column = every.slice(index * height, height).alias(channel + suffix)
+                if channel in self._states and name in ("values", "lower", "upper"):
+                    column = self._as_state(channel, column)
+                if channel in self._states or name != "mean":
+                    columns[channel].append(column)
+        return columns
 
     def _as_state(self, channel: str, column: pl.Series) -> pl.Series:
         records = self._table.records
@@ -201,8 +235,7 @@ class AnswerTable:
         return column.round().cast(pl.Int64) if ((readings % 1 == 0) & (readings.abs() < 2**53)).all() else column
 
     def _id_column(self, stretches: Sequence[SeriesAnswer], steps: Sequence[Ints]) -> list[pl.Series]:
-        series = np.repeat([each.member for each in stretches], [len(each) for each in steps])
-        return [] if self._ids is None else [self._ids.gather(series)]
+        return [] if self._ids is None else [self._ids.gather(_members(stretches, steps))]
 
     def _stamps(self, stretches: Sequence[SeriesAnswer], steps: Sequence[Ints]) -> tuple[Stamps, Bools]:
         """Those steps' stamps, and whether each keeps its time of day when the clocks change."""
@@ -216,6 +249,10 @@ class AnswerTable:
 
 def unfilled(values: Floats) -> Filled:
     return Filled(values, ~np.isnan(values), values, values, values, values, np.zeros(values.shape, np.int8), values)
+
+
+def _members(stretches: Sequence[SeriesAnswer], steps: Sequence[Ints]) -> Ints:
+    return np.repeat([each.member for each in stretches], [len(each) for each in steps])
 
 
 def _column(name: str, values: Floats | Bools) -> pl.Series:

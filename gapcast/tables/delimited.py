@@ -1,143 +1,138 @@
-"""CSV as spreadsheets and loggers save it, and as they can safely open it."""
+"""Text as spreadsheets and loggers save it, and as they can safely open it."""
 
+import codecs
 import csv
 import io
 import re
-from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from itertools import islice
 from typing import IO
 
-import charset_normalizer
 import polars as pl
 
-from gapcast.errors import InputError, UnreadableError, counted, quote
-from gapcast.tables.sheet import UNNAMED, Sheet, check_size
+from gapcast.errors import InputError, UnreadableError, quote
+from gapcast.tables.header import HEAD_ROWS, TAIL_ROWS, find_layout, to_sheet
+from gapcast.tables.sheet import ALIGNED, Sheet, Text, check_size
 
-_SAMPLE_LINES = 200
-_SAMPLE_CHARACTERS = 2_000_000
-_DATUM = re.compile(r"[-+]?[\d.,]*\d|\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}.*")
+_NO_SEPARATOR = "\x1f"
+_SAMPLE_BYTES = 100_000
+_SAMPLE_WIDTH = 120
+_DECIMAL_COMMA = re.compile(r"\s*(-?\d+(,\d+)?)?\s*")
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^[-+]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?$"
 
 
-def read_csv(content: bytes, most_cells: int | None = None) -> Sheet:
+def read_text(content: bytes, encoding: str | None, known: Collection[str], most_cells: int | None) -> Sheet:
     """Every cell as text: what it means is decided by its column's role."""
-    decoded = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, preemptive_behaviour=False
-    ).best()
-    text = str(decoded or "").replace("\r\n", "\n").replace("\r", "\n")
-    head = io.StringIO(text[:_SAMPLE_CHARACTERS])
-    lines = list(islice(head, _SAMPLE_LINES))
-    if not decoded or "\0" in "".join(lines):
-        raise UnreadableError("the table is not text in UTF-8, UTF-16 or Windows-1252")
-    separator = _separator(lines)
+    text, used = _decode(content, encoding)
+    lines = [line.decode() for line in islice(io.BytesIO(text), HEAD_ROWS)]
+    separator = given = _separator(lines)
+    if separator == ALIGNED:
+        text, separator = re.sub(rb"(?m)(?<=[^\s#]) +(?=\S)|(?<=\S#) +", b"\t", text), "\t"
+        lines = [line.decode() for line in islice(io.BytesIO(text), HEAD_ROWS)]
     try:
-        rows = [next(csv.reader([line], delimiter=separator), []) for line in lines]
-        top = _header_line(rows)
-        head.seek(sum(map(len, lines[:top])))
-        reader = csv.reader(head, delimiter=separator)
-        header = [name.strip() for name in next(reader)]
-        first_row = top + reader.line_num + 1
-        # One column more than any sampled row has, so that a longer row shows instead of being cut.
-        width = 1 + max(len(header), *map(len, rows[top:]))
-        body = text[head.tell() :].rstrip("\n")
-        if most_cells:  # a blank line is as wide as any other, once read
-            check_size(body.count("\n") * (width - 1), most_cells, "cells")
-        frame = _cells(body, separator, width)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        starts = [0]
+        rows = (row for row in reader if starts.append(reader.line_num) is None)  # type: ignore[func-returns-value]
+        tail = [next(csv.reader([line], delimiter=separator), []) for line in lines[-TAIL_ROWS:]]
+        layout = find_layout(rows, tail, known)
     except csv.Error as error:
         raise UnreadableError(f"the table is not CSV: {error}") from None
+    first = starts[layout.first]
+    if len(layout.names) == 1 and separator == "," and all(map(_DECIMAL_COMMA.fullmatch, lines[first:])):
+        separator = given = _NO_SEPARATOR
 
-    sheet = Sheet(frame, first_row, is_text=True)
-    problem = f"expected {counted(len(header), 'cell')} as in the header, found also {{}}"
-    for column in frame[:, len(header) :]:
-        sheet.refuse(column.alias("past the last"), column.str.strip_chars() != "", problem.format, "ragged_row")
-    if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
-        raise InputError(f"row {top + 1}: two columns are named {quote(repeated[0])}", "duplicate_column")
-    columns = [
-        column.alias(name or UNNAMED.format(position + 1))
-        for position, (name, column) in enumerate(zip(header, frame, strict=False))
-        if name or (column.str.strip_chars() != "").any()
-    ]
-    titles = sum(any(row) for row in rows[:top])
-    notes = [f"skipped above the header: {counted(titles, 'row')}"] if titles else []
-    sheet = Sheet(pl.DataFrame(columns), first_row, True, notes)
-    # A blank line is no row, whereas a line of empty cells may be a step at which nothing was read.
-    if len(header) > 1 and "\n\n" in "\n" + body and body.count("\n") + 1 == frame.height:
-        return sheet.filter(pl.Series(body.split("\n")) != "")
-    return sheet
+    body = text[sum(len(line.encode()) for line in lines[:first]) :].rstrip(b"\n")
+    del text
+    width = len(layout.names) + 1  # so that a longer row shows instead of being cut
+    if most_cells:  # a blank line is as wide as any other, once read
+        check_size(body.count(b"\n") * (width - 1), most_cells, "cells")
+    sheet = to_sheet(_split(body, separator, max(width, *map(len, tail))), layout, first + 1, b"\n#" in body)
+    if encoding is None and not used.startswith("utf"):
+        sheet.notes.append(f"read as {used} text; if letters look wrong, give --encoding")
+    dots = "decimal" if separator == "," else "doubtful" if separator == ";" else "likely"
+    return replace(sheet, dots=dots, text=Text(content, used, given, first, layout.names))  # type: ignore[arg-type]
 
 
-def write_csv(frame: pl.DataFrame, sink: IO[bytes], *, header: bool) -> None:
+def write_text(frames: Iterable[pl.DataFrame], sink: IO[bytes], separator: str) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe, in the header too."""
-    text = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
-    if header:
-        names = pl.DataFrame([frame.columns]).select(_defused(pl.first())).transpose()
-        names.write_csv(sink, include_header=False)
-    stamps = {column.name: _iso_format(column) for column in frame if column.dtype == pl.Datetime}
-    frame = frame.with_columns(_defused(text), *(pl.col(name).dt.to_string(form) for name, form in stamps.items()))
+    for index, frame in enumerate(frames):
+        if index == 0:
+            header = io.StringIO()
+            names = _defused(pl.Series(frame.columns, dtype=pl.String))
+            csv.writer(header, delimiter=separator, lineterminator="\n").writerow(names.to_list())
+            sink.write(header.getvalue().encode())
+        for position, column in enumerate(frame.get_columns()):
+            kind = type(column.dtype)
+            if kind in (pl.String, pl.Categorical, pl.Enum):
+                frame = frame.clone().replace_column(position, _defused(column.cast(pl.String)))
+            elif kind is pl.Datetime:
+                form = "%Y-%m-%dT%H:%M:%S%.f" + ("%:z" if getattr(column.dtype, "time_zone", None) else "")
+                frame = frame.clone().replace_column(position, column.dt.to_string(form))
+        try:
+            frame.write_csv(sink, include_header=False, separator=separator, time_format="%H:%M:%S%.f")
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"the answer has a column that CSV cannot hold; ask for Parquet ({error})") from None
+
+
+def _defused(text: pl.Series) -> pl.Series:
+    if not (is_formula := text.str.contains(_FORMULA)).any():
+        return text
+    return ("'" + text).zip_with(is_formula & ~text.str.contains(_NUMBER), text).alias(text.name)
+
+
+def _decode(content: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """As UTF-8 with one kind of line end, and the encoding that it had."""
+    import chardet
+
+    guess = encoding or chardet.detect(_words(content), encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"]
     try:
-        frame.write_csv(sink, include_header=False, time_format="%H:%M:%S%.f")
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"the answer has a column that CSV cannot hold; ask for Parquet ({error})") from None
+        name = codecs.lookup(guess or "utf-8").name
+        text = content.decode(name).removeprefix("\ufeff").encode()
+    except LookupError:
+        raise InputError(f"--encoding: expected a name such as utf-8 or cp1251, found {quote(encoding)}") from None
+    except ValueError as error:
+        raise UnreadableError(f"the table is not text, or needs another --encoding: {str(error)[:200]}") from None
+    if b"\0" in text[:_SAMPLE_BYTES]:
+        raise UnreadableError("the table is not text, or needs another --encoding")
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text, name
 
 
-def _defused(text: pl.Expr) -> pl.Expr:
-    is_formula = text.str.contains(r"^\s*[=+\-@]|^[\t\r]") & ~text.str.contains(_NUMBER)
-    return pl.when(is_formula).then("'" + text).otherwise(text).name.keep()
-
-
-def _iso_format(column: pl.Series) -> str:
-    return "%Y-%m-%dT%H:%M:%S%.f" + ("%:z" if getattr(column.dtype, "time_zone", None) else "")
+def _words(content: bytes) -> bytes:
+    """The distinct words around the first that is not ASCII. Among a table's digits, chardet misjudges most files."""
+    if content.isascii():
+        return b""
+    start = max(next(re.finditer(rb"[\x80-\xff]", content)).start() - 1000, 0)
+    stop = content.find(b"\n", start + _SAMPLE_BYTES) + 1 or None
+    return b" ".join(dict.fromkeys(re.findall(rb"[^\s\d.,;:-]+", content[start:stop])))
 
 
 def _separator(lines: list[str]) -> str:
-    # A separator that the header does not have is a decimal comma in a table of one column.
-    filled = [line[:2000] for line in lines if line.strip()]
-    found = [mark for mark in ",;\t|" if 2 * sum(mark in line for line in filled) > len(filled)]
-    if (
-        found == [","]
-        and "," not in filled[0]
-        and all(re.fullmatch(r"\s*-?\d+(,\d+)?\s*", line) for line in filled[1:])
-    ):
-        return ";"
-    if len(found) < 2:
-        return found[0] if found else ","
-    from clevercsv import Detector  # slow to import, and most files leave no choice to make
+    """CleverCSV takes 10 µs a cell, so it is shown the beginnings of the first and the last few lines."""
+    from clevercsv import Detector
 
-    dialect = Detector().detect("".join(line.rstrip("\n") + "\n" for line in filled[:40]), delimiters=found)
-    return str(dialect.delimiter) if dialect and dialect.delimiter else found[-1]
+    filled = [line for line in lines if line.strip(' ,;\t"\n')]
+    filled = [line for line in filled if not re.match(r'#[^,;\t|]|```|"?sep=', line)] or filled
+    sample = [line[:_SAMPLE_WIDTH].rstrip("\n") for line in filled[:1] + filled[1:][-4:]]
+    dialect = Detector().detect("\n".join(sample), delimiters=",;\t|")
+    if dialect is None or dialect.delimiter:
+        return str(dialect.delimiter) if dialect else ","
+    return ALIGNED if len(sample) > 1 and all(len(line.split()) > 1 for line in sample) else ","
 
 
-def _header_line(rows: list[list[str]]) -> int:
-    """The fullest row of words above the data. Titles are sparser, or set apart by a blank row."""
-    cells = [[cell.strip() for cell in row if cell.strip()] for row in rows]
-    if not (most := max(map(len, cells), default=0)):
-        raise InputError("the table is empty", "empty_table")
-    is_wordy = [not any(map(_DATUM.fullmatch, row)) for row in cells]
-    data = next((line for line, row in enumerate(cells) if len(row) == most and not is_wordy[line]), len(rows))
-    fullest = max((len(cells[line]) for line in range(data) if is_wordy[line]), default=0)
-    # Sensors are often named by integers, so a full row of those is a header if no row of words will do.
-    if 2 * fullest <= most and all(cell.isdigit() or not _DATUM.fullmatch(cell) for cell in cells[data]):
-        is_index = rows[0][:1] == [""] and len(cells[0]) == most - 1
-        return 0 if is_index else data
-    if not fullest:
-        raise InputError(f"row {data + 1}: expected a header with the columns' names, found data", "no_header")
-    first, *others = (line for line in range(data) if is_wordy[line] and len(cells[line]) == fullest)
-    return next((line for line in others if not cells[line - 1] and line + 1 == data), first)
-
-
-def _cells(body: str, separator: str, width: int) -> pl.DataFrame:
-    schema = {str(position): pl.String for position in range(width)}
+def _split(body: bytes, separator: str, width: int) -> pl.DataFrame:
     try:
         return pl.read_csv(
-            body.encode(),
+            body,
             has_header=False,
             separator=separator,
-            schema=schema,
+            schema=dict.fromkeys(map(str, range(width)), pl.String),
             missing_columns="insert",
+            extra_columns="ignore",
             truncate_ragged_lines=True,
             raise_if_empty=False,
         )
     except pl.exceptions.PolarsError as error:
-        raise UnreadableError(
-            f"the table is not CSV; look for a stray quote: {str(error).splitlines()[0][:200]}"
-        ) from None
+        detail = f"the table is not CSV; look for a stray quote: {str(error).splitlines()[0][:200]}"
+        raise UnreadableError(detail) from None

@@ -12,9 +12,10 @@ from gapcast.series.dataset import Dataset
 from gapcast.series.gridding import Placement
 from gapcast.series.names import Names
 from gapcast.tables.identity import Identity
-from gapcast.tables.numbers import MISSING_WORDS, NumberReader
+from gapcast.tables.numbers import NumberReader
 from gapcast.tables.options import TableOptions
 from gapcast.tables.sheet import Sheet, as_text, in_natural_order
+from gapcast.tables.vocabulary import MISSING_WORDS
 
 
 def read_labels_file(
@@ -26,7 +27,8 @@ def read_labels_file(
     keys = as_text(sheet.frame[sheet.find(ids.name, "--labels: the id")])
     sheet, keys = sheet.filter(keys.is_not_null()), keys.drop_nulls()
     numbers = NumberReader(sheet, options)
-    columns = [numbers.read(sheet.find(name, "--static")) for name in options.static or []]
+    static = [sheet.find(name, "--static") for name in options.with_whole_names(sheet.frame.columns).static or []]
+    columns = [pl.Series(name, numbers.read(name), nan_to_null=True) for name in static]
     if options.label:
         columns.append(as_text(sheet.frame[sheet.find(options.label, "--label")]))
     if not columns:

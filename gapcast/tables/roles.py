@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from gapcast.errors import InputError, listing, quote
+from gapcast.errors import InputError, quote
 from gapcast.series.grid import Grid
 from gapcast.series.kinds import Kind
 from gapcast.series.names import Names
-from gapcast.tables.clock import find_time
 from gapcast.tables.options import TableOptions
 from gapcast.tables.sheet import Sheet
+from gapcast.tables.time_columns import find_time
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,14 @@ def assign_roles(sheet: Sheet, options: TableOptions, trained: Trained, *, label
     remembered = [found for name in trained.options.time or [] if (found := names.find(name))]
     if options.time is None and len(remembered) == len(trained.options.time or []):
         time = remembered
-    if not time and options.time is None and (trained.grid is None or trained.grid.dated):
-        time = find_time(sheet.frame, [name for name in (id, variable, value, label) if name])
-    if not time and (variable or options.freq):
-        raise InputError(f"{'long form' if variable else '--freq'} needs a time column; name it with --time")
+    if not time and options.time is None:
+        channels = [*trained.channels, *(options.channels or []), *(options.static or []), *trained.kinds]
+        taken = set(filter(None, [id, variable, value, label, *map(names.find, channels)]))
+        keys = list(filter(None, [id, variable]))
+        time = find_time(sheet.frame, taken, keys, options.time_format, wants_dates(options, trained))
+    for asked, what in ((variable, "long form"), (options.freq, "--freq"), (options.time_format, "--time-format")):
+        if asked and not time:
+            raise InputError(f"{what} needs a time column; name it with --time")
 
     roles = Roles(time, id, variable, value, label)
     for name in roles.taken:
@@ -70,21 +74,7 @@ def assign_roles(sheet: Sheet, options: TableOptions, trained: Trained, *, label
     return roles
 
 
-def choose_channels(available: Sequence[str], options: TableOptions, trained: Trained) -> list[str] | None:
-    """Those of the available names that are asked for or that the model knows; None leaves it open."""
-    names = Names(available)
-    if options.channels:
-        for name in options.channels:
-            if names.find(name) is None:
-                detail = f"--channels: expected one of {listing(available)}, found {quote(name)}"
-                raise InputError(detail, "unknown_column")
-        return list(dict.fromkeys(str(names.find(name)) for name in options.channels))
-    if not trained.channels:
-        return None
-    found = {names.find(name) for name in trained.channels}
-    if found == {None}:
-        detail = (
-            f"expected at least one of the model's channels {listing(trained.channels)}, found {listing(available)}"
-        )
-        raise InputError(detail, "unknown_channel")
-    return [name for name in available if name in found]
+def wants_dates(options: TableOptions, trained: Trained) -> bool | None:
+    """Whether the grid is one of dates or of integers; None where the table decides."""
+    grid = trained.grid or (Grid.parse(options.freq) if options.freq else None)
+    return grid.dated if grid else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import polars as pl
 
@@ -11,6 +12,34 @@ from gapcast.series.names import Names
 
 UNNAMED = "unnamed_{}"
 """The name of a column whose header is empty, by its position."""
+ALIGNED = " "
+"""The separator of columns that are lined up with blanks."""
+BYTES_A_CELL = 10
+
+_FIRST_TEXTS = 12
+
+
+@dataclass(frozen=True)
+class Text:
+    """A text file as it came, for handing it back."""
+
+    content: bytes
+    encoding: str
+    separator: str
+    first_line: int
+    """That of the first row of data, from 0."""
+    names: list[str]
+
+
+@dataclass(frozen=True)
+class Turned:
+    """Where time ran across the columns: for each row, the row and the column that its reading came from."""
+
+    rows: Ints
+    columns: Ints
+    names: list[str]
+    value: str
+    """The column that now has the readings."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +51,10 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
     kept: pl.Series | None = None
     """Where rows were left out, each row's position before that."""
+    dots: Literal["decimal", "likely", "doubtful"] = "likely"
+    """How far the format shows that the dot in 1.234 is a decimal point."""
+    text: Text | None = None
+    turned: Turned | None = None
 
     def filter(self, keep: pl.Series) -> "Sheet":
         positions = keep.arg_true() if self.kept is None else self.kept.filter(keep)
@@ -39,9 +72,12 @@ class Sheet:
             raise self.error(column, int(wrong.arg_true()[0]), problem, code)
 
     def error(self, column: pl.Series, row: int, problem: Callable[[str], str], code: str) -> InputError:
-        number = self.first_row + (row if self.kept is None else self.kept[row])
+        position, name = row if self.kept is None else self.kept[row], column.name
+        if turned := self.turned:
+            name = turned.names[turned.columns[position]] if name == turned.value else name
+            position = turned.rows[position]
         found = "nothing" if column[row] is None else quote(column[row])
-        return InputError(f"row {number}, column {quote(column.name)}: {problem(found)}", code)
+        return InputError(f"row {self.first_row + position}, column {quote(name)}: {problem(found)}", code)
 
 
 def check_size(found: int, limit: int, unit: str) -> None:
@@ -58,6 +94,18 @@ def as_text(column: pl.Series) -> pl.Series:
         if ((column % 1 == 0) & (column.abs() < 2**53)).all():
             column = column.cast(pl.Int64)
     return column.cast(pl.String).str.strip_chars().replace("", None)
+
+
+def first_texts(column: pl.Series) -> list[str]:
+    """The first few cells that are filled, trimmed and cut short. Looking at these takes a few microseconds."""
+    cells = column.slice(0, _FIRST_TEXTS)
+    if cells.null_count() > _FIRST_TEXTS // 2:
+        cells = column.drop_nulls().slice(0, _FIRST_TEXTS)
+    return [text for cell in cells.to_list() if cell is not None and (text := str(cell).strip()[:100])]
+
+
+def is_blank(column: pl.Series) -> pl.Series:
+    return column.str.contains(r"^\s*$").fill_null(True) if column.dtype == pl.String else column.is_null()
 
 
 def stable_order(*keys: Ints | pl.Series) -> Ints:

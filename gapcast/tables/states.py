@@ -3,8 +3,8 @@
 import polars as pl
 
 from gapcast.series.kinds import Kind
-from gapcast.tables.numbers import MISSING_WORDS
-from gapcast.tables.sheet import as_text
+from gapcast.tables.sheet import as_text, first_texts
+from gapcast.tables.vocabulary import MISSING_WORDS
 
 _WORDS = [("false", "true"), ("off", "on"), ("no", "yes"), ("closed", "open")]
 _SAMPLE = 50
@@ -18,8 +18,9 @@ def state_labels(column: pl.Series, kind: Kind | None) -> pl.Series | None:
         return pl.Series([False, True])
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return None
+    first = {text.lower() for text in first_texts(column)}
     for words in _WORDS if kind else _WORDS[:1]:
-        if _spells(column.head(_SAMPLE), words) is not None and (spelled := _spells(column, words)):
+        if first <= {*words, *MISSING_WORDS} and (spelled := _spells(column, words)):
             like = next(iter(spelled.values()))
             same_case = str.upper if like.isupper() else str.title if like.istitle() else str.lower
             return pl.Series([spelled.get(word, same_case(word)) for word in words])

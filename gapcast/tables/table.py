@@ -1,25 +1,27 @@
 """The one reader: from a sheet to series on the grid, remembering the way back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 
 import numpy as np
 import polars as pl
 
-from gapcast.series.arrays import Ints
+from gapcast.series.arrays import Floats, Ints
 from gapcast.series.dataset import Dataset
-from gapcast.series.gridding import EACH, CellLimit, Placement, Readings, in_row_order, put_on_grid
+from gapcast.series.gridding import EACH, LATEST, CellLimit, Placement, Readings, in_row_order, put_on_grid
 from gapcast.series.names import unused_name
 from gapcast.series.series import Series
 from gapcast.series.stamps import join_stamps
 from gapcast.series.statistics import observed_mean
-from gapcast.tables.clock import Clock, describe_clock, row_order
-from gapcast.tables.identity import Identity
+from gapcast.tables.across import turn
+from gapcast.tables.clock import Clock, row_order
+from gapcast.tables.identity import Identity, order_by
 from gapcast.tables.labels import with_labels
-from gapcast.tables.options import TableOptions
-from gapcast.tables.records import Records, read_records
+from gapcast.tables.options import OF_ONE_FILE, TableOptions
+from gapcast.tables.records import RecordReader, Records
 from gapcast.tables.roles import Roles, Trained
-from gapcast.tables.sheet import Sheet
+from gapcast.tables.sheet import Sheet, Turned
 
 _CELLS_ALWAYS_ALLOWED = 50_000_000
 _CELLS_FOR_EACH_GIVEN = 20
@@ -29,54 +31,90 @@ _CELLS_FOR_EACH_GIVEN = 20
 class Table:
     dataset: Dataset
     records: Records
-    clock: Clock
-    rows: Sequence[Ints]
-    """Each series' rows in `records`, by time."""
+    order: Ints | None
+    """The rows of `records` by series and time, unless they are so already."""
+    starts: Sequence[int]
+    """Where each series begins in that order."""
     placements: list[Placement]
     notes: list[str]
+    given: Sheet | None = None
+    """The table as it came, if it is to be handed back."""
+    turned: Turned | None = None
+
+    def rows(self, member: int, start: int, stop: int) -> Ints:
+        """Those of one series' rows in `records`, by time."""
+        first = self.starts[member]
+        return (
+            np.arange(first + start, first + stop) if self.order is None else self.order[first + start : first + stop]
+        )
 
     def remembered(self, options: TableOptions) -> TableOptions:
         """The options for a model to keep: those given, and the columns that were found."""
-        found = {"time": self.records.roles.time or None, "label": None, "channels": None, "freq": None}
+        found = {"time": self.records.roles.time or None} | dict.fromkeys(["label", "channels", "freq", *OF_ONE_FILE])
         return options.model_copy(update=found)
 
 
 def read_table(
-    sheet: Sheet,
+    given: Sheet,
     options: TableOptions,
     trained: Trained,
     *,
     labels: Sheet | None = None,
     now: str | int = EACH,
     most_cells: int | None = None,
+    own_steps: bool = False,
+    stray_option: str | None = "--freq",
 ) -> Table:
-    """Without `most_cells`, a grid is refused only where it is large and out of all proportion to the table."""
-    limit = most_cells or max(_CELLS_ALWAYS_ALLOWED, _CELLS_FOR_EACH_GIVEN * sheet.frame.height * sheet.frame.width)
-    notes = list(sheet.notes)
-    records = read_records(sheet, options, trained, labels, limit, notes)
-    identity, stamps = records.identity, records.stamps
-    order = identity.order(stamps)
-    rows = np.split(order, np.bincount(identity.codes).cumsum()[:-1])
+    """Without `most_cells`, a grid is refused only where it is large and out of all proportion to the table.
+
+    Training needs one step for all series, and answering allows `own_steps`. `stray_option` is the option that
+    would accept a stray stamp; None accepts it.
+    """
+    limit = most_cells or max(_CELLS_ALWAYS_ALLOWED, _CELLS_FOR_EACH_GIVEN * given.frame.height * given.frame.width)
+    sheet, options = turn(given, options.with_whole_names(given.frame.columns), trained)
+    if stray_option == "--freq" and options.freq:
+        stray_option = None
+    reader = RecordReader(sheet, options, trained, labels, limit)
+    records = reader.read(sets_now=now == LATEST, stray_option=stray_option)
+    identity, stamps, notes = records.identity, records.stamps, reader.notes
+
+    order, lengths = order_by(identity.codes, stamps.instants if stamps else None), identity.lengths()
+    starts = [0, *accumulate(lengths)]
+    in_order = stamps if stamps is None or order is None else stamps[order]
+
+    def column(channel: int) -> Floats:
+        values = records.frame.get_column(records.channels[channel]).to_numpy()
+        return values if order is None else values[order]
+
     readings = Readings(
         ids=[None] if identity.ids is None else identity.ids.to_list(),
-        stamps=[stamps and stamps[each] for each in rows],
-        lengths=list(map(len, rows)),
-        column=lambda channel: records.frame[records.channels[channel]].to_numpy()[order],
+        stamps=[in_order and in_order[start:stop] for start, stop in pairwise(starts)],
+        lengths=lengths,
+        column=column,
         channels=len(records.channels),
         static=len(records.static),
     )
-    most = CellLimit(limit, len(trained.channels or records.channels))
-    series, grid, placements, grid_notes = put_on_grid(readings, options.freq, trained.grid, now, most)
-    clock = row_order(records.frame.columns)
-    if stamps and grid:
-        clock = describe_clock(records.frame, records.roles.time, stamps, grid)
+    series, grid, placements, grid_notes = put_on_grid(
+        readings,
+        options.freq,
+        trained.grid,
+        records.clock.as_iso(now),
+        CellLimit(limit, len(trained.channels or records.channels)),
+        combine=options.combine or trained.options.combine or "mean",
+        own_steps=own_steps,
+    )
+    if stamps:
+        grids = {each.timeline.grid for each in series if each.timeline}
+        records = replace(records, clock=records.clock.fitted(stamps, grids))
     if static := len(records.static):
         for each in series:
             each.values[:, -static:] = observed_mean(each.values[:, -static:])
     dataset = Dataset(series, records.channels, grid)
     if records.labels is not None:
-        dataset = with_labels(dataset, records.labels.gather(order), placements, trained.classes, notes)
-    return Table(dataset, records, clock, rows, placements, notes + grid_notes)
+        classes = records.labels if order is None else records.labels.gather(order)
+        dataset = with_labels(dataset, classes, placements, trained.classes, notes)
+    kept = given if options.like_input else None
+    return Table(dataset, records, order, starts, placements, notes + grid_notes, kept, sheet.turned)
 
 
 def table_of(series: list[Series], channels: list[str]) -> Table:
@@ -97,6 +135,6 @@ def table_of(series: list[Series], channels: list[str]) -> Table:
         columns += clock.write(stamps, np.zeros(len(stamps), bool))
     columns += pl.DataFrame(np.concatenate([each.values for each in series]), channels, orient="row").get_columns()
     roles = Roles([time] if stamps else [], None if ids is None else id, None, None, None)
-    records = Records(pl.DataFrame(columns), roles, channels, [], Identity(ids, codes), stamps, None)
-    rows = np.split(np.arange(len(codes)), np.cumsum(lengths)[:-1])
-    return Table(Dataset(series, channels), records, clock, rows, list(map(in_row_order, lengths)), [])
+    records = Records(pl.DataFrame(columns), roles, channels, [], Identity(ids, codes), stamps, clock)
+    starts = [0, *accumulate(lengths)]
+    return Table(Dataset(series, channels), records, None, starts, list(map(in_row_order, lengths)), [])

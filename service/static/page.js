@@ -9,6 +9,16 @@ const FAST_PATH_CELLS = 200_000;
 const state = { models: [], file: null, data: null, shown: null, hidden: new Set(), zoom: null, turn: 0 };
 
 const ask = (path, options) => call(path, options, askForKey);
+const MEDIA_TYPES = {
+  xlsx: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+  parquet: "application/vnd.apache.parquet",
+  arrow: "application/vnd.apache.arrow.file",
+  feather: "application/vnd.apache.arrow.file",
+  jsonl: "application/x-ndjson",
+  gz: "application/gzip",
+  zip: "application/zip",
+};
+
 const post = (task, body, accept = "application/json") =>
   ask(task, { method: "POST", body: JSON.stringify(body), headers: { "Content-Type": "application/json", Accept: accept } });
 const offer = (select, labels) => select.replaceChildren(...labels.map((label) => new Option(label, label)));
@@ -51,7 +61,7 @@ async function load(isLatest) {
   state.data = state.shown = null;
   const given = state.file ? [...new FormData(page.options)].filter(([, value]) => value) : [];
   const query = new URLSearchParams([["model", model().name], ...given]);
-  const type = state.file?.name.toLowerCase().endsWith(".parquet") ? "application/vnd.apache.parquet" : "text/csv";
+  const type = MEDIA_TYPES[state.file?.name.toLowerCase().split(".").pop()] ?? "text/csv";
   const upload = { method: "POST", body: state.file, headers: { "Content-Type": type } };
   const data = await (state.file ? ask(`playground/read?${query}`, upload) : ask(`playground/example?${query}`))
     .then((response) => response.json())

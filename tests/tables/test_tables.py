@@ -9,21 +9,12 @@ import pytest
 
 from gapcast.errors import GapcastError, InputError, TooLargeError
 from gapcast.series.stamps import spell_stamps
-from gapcast.tables.formats import read_sheet, write_frames
+from gapcast.tables.formats import write_frames
 from gapcast.tables.media import Format
-from gapcast.tables.options import TableOptions
-from gapcast.tables.roles import Trained
-from gapcast.tables.table import read_table
+from tests.tables.reading import read
 
 CLEAN = "time,tempé,load\n2025-01-13 22:00:00,1.5,1200\n2025-01-13 23:00:00,,1300.25\n2025-01-14 01:00:00,-2.25,1400\n"
 VALUES = [[1.5, 1200], [np.nan, 1300.25], [np.nan, np.nan], [-2.25, 1400]]
-
-
-def read(content, labels=None, **options):
-    def sheet(text):
-        return read_sheet(text if isinstance(text, bytes) else text.encode(), Format.CSV)
-
-    return read_table(sheet(content), TableOptions(**options), Trained(), labels=labels and sheet(labels))
 
 
 def dated(form):
@@ -84,7 +75,6 @@ def test_a_file_reads_the_same_however_it_was_saved(content):
         ("a,b\n1,2\n3,inf\n", r"row 3, column 'b': expected a finite number"),
         ("a,b\n1,2\n3,4,5\n6,7\n", r"row 3, .* expected 2 cells"),
         ("a,a\n1,2\n", r"two columns are named 'a'"),
-        ("1.5,2.5\n3.5,4.5\n", r"expected a header"),
         ("a,b\n", r"no rows"),
         ("", r"empty"),
         ("a,b\nx,y\n", r"expected a column of numbers"),
@@ -102,13 +92,6 @@ def test_each_refusal_has_an_option_that_settles_it():
     assert np.isnan(read("a,b\n1,2\n3,err\n", missing="err").dataset.series[0].values[1, 1])
     repeats = "t,s,a\n2025-01-01,x,1\n2025-01-01,y,2\n2025-01-02,x,3\n2025-01-02,y,4\n"
     assert read(repeats, id="").dataset.series[0].values[:, 0].tolist() == [1.5, 3.5]
-
-
-def test_without_a_time_column_empty_cells_are_a_step_and_a_blank_line_is_not():
-    table = read("time,a,b\n\n5,1,2\n\n,,\n7,3,4\n\n")
-    np.testing.assert_array_equal(table.dataset.series[0].values, [[1, 2], [np.nan, np.nan], [3, 4]])
-    assert "taken as missing steps: 1 empty row" in table.notes[0]
-    assert "give --time" in table.notes[1]
 
 
 def test_a_missing_mark_can_be_for_one_column():
