@@ -26,6 +26,7 @@ from gapcast.service.json_out import Shapes, encode_answer, encode_series
 from gapcast.service.metrics import Metrics
 from gapcast.service.registry import Registry
 from gapcast.service.settings import Settings
+from gapcast.tables.media import Format
 
 if TYPE_CHECKING:
     from gapcast.tables.table import Table
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
 # Below these sizes, work on the event loop costs less than the trip to a thread, and holds it for a few ms at most.
 _INLINE_BYTES = 100_000
 _INLINE_CELLS = 30_000
+_INLINE_CSV_BYTES = 25_000
+_INLINE_CSV_CELLS = 3000
 _INLINE_SERIES = 32
 _INLINE_WORK = 20_000
 
@@ -66,6 +69,7 @@ class Answerer:
         threads = settings.threads or max(usable_cores() // settings.workers, 1)
         self.batcher = Batcher(threads, lambda model, windows: metrics.batch(model).observe(windows))
         self._last_client = object()
+        self._has_read_csv = False
         self._pool = ThreadPoolExecutor(threads + 2, "answerer")
         self._admission = Admission(
             requests=settings.max_queued_requests,
@@ -101,7 +105,8 @@ class Answerer:
         self, task: Task, request: Request, body: bytes, sent: str, wanted: str, claim: Claim
     ) -> Response:
         phases = _Phases()
-        read = await self._do(sent == JSON and len(body) < _INLINE_BYTES, lambda: self._read(task, request, sent, body))
+        is_short = len(body) < _INLINE_BYTES if sent == JSON else self._is_warm(sent) and len(body) < _INLINE_CSV_BYTES
+        read = await self._do(is_short, lambda: self._read(task, request, sent, body))
         job = read.predictor.start(read.query)
         cells, work = self._size(read)
         claim.take("cells", cells)
@@ -121,11 +126,17 @@ class Answerer:
             phases.end("inference", ran.queued)
             answers += await self._do(is_small, partial(job.finish, ran.outputs))
             phases.end("finish")
-        response = await self._do(is_small and wanted == JSON, lambda: self._write(read, job, answers, wanted))
+        is_quick = is_small if wanted == JSON else self._is_warm(wanted) and cells < _INLINE_CSV_CELLS and is_short
+        response = await self._do(is_quick, lambda: self._write(read, job, answers, wanted))
+        self._has_read_csv |= sent == Format.CSV.value
         phases.end("finish")
         for phase, seconds in phases.seconds.items():
             self._metrics.phase(read.predictor.name, phase).observe(seconds)
         return response
+
+    def _is_warm(self, media_type: str) -> bool:
+        """The first CSV body imports its libraries, which would hold up the event loop."""
+        return self._has_read_csv and media_type == Format.CSV.value
 
     async def _do(self, inline: bool, work: Callable[[], Outcome]) -> Outcome:
         return work() if inline else await asyncio.get_running_loop().run_in_executor(self._pool, work)

@@ -1,6 +1,7 @@
 """Matching the names that users write to the names that exist."""
 
 from collections.abc import Container, Iterable, Sequence
+from functools import cached_property
 
 from gapcast.errors import InputError, listing, quote
 
@@ -12,12 +13,18 @@ class Names:
 
     def __init__(self, names: Iterable[str]) -> None:
         self._exact = set(names)
-        self._loose: dict[str, str | None] = {}
+
+    @cached_property
+    def _loose(self) -> dict[str, str | None]:
+        loose: dict[str, str | None] = {}
         for name in self._exact:
-            self._loose[_fold(name)] = None if _fold(name) in self._loose else name
+            loose[_fold(name)] = None if _fold(name) in loose else name
+        return loose
 
     def find(self, name: str) -> str | None:
-        return name if name in self._exact else self._loose.get(_fold(name))
+        if name in self._exact:
+            return name
+        return self._loose.get(_fold(name)) if self._exact else None
 
     def rejoin(self, parts: Sequence[str]) -> list[str]:
         """Undoes the split of a list at commas that belong to a name. The name may be followed by `=SETTING`."""

@@ -15,7 +15,7 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 LARGEST_TICK = 2**62 - 1  # any two can be subtracted in 64 bits
-SAMPLE = 1_000_000  # stamps that are enough to show a step or a phase, and that are worked on at a time
+SAMPLE = 500_000  # stamps that are enough to show a step or a phase, and that are worked on at a time
 
 _EPOCH = datetime(1970, 1, 1)
 _TICK = timedelta(microseconds=1)

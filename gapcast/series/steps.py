@@ -63,7 +63,7 @@ def infer_step(intervals: Ints, ticks: Ints, dated: bool) -> Grid:
 
 
 def _share(stamps: Sequence[Stamps]) -> int:
-    return max(4 * SAMPLE // len(stamps), 100)
+    return max(8 * SAMPLE // len(stamps), 100)
 
 
 def _intervals(stamps: Stamps) -> Ints:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
@@ -137,25 +138,31 @@ class AnswerTable:
         cells = np.concatenate([each + start for each, start in zip(steps, starts, strict=False)])
         row = np.concatenate(rows)
         is_new = row < 0
-        stamps, keeps_time = self._table.records.stamps and self._table.records.stamps[row], is_new
-        if stamps and is_new.any():
+        stamps, keeps_time = self._table.records.stamps, is_new
+        if stamps and self._table.is_condensed:
+            stamps, keeps_time = self._stamps(stretches, steps)
+        elif stamps and is_new.any():
             on_grid, keeps_time = self._stamps(stretches, steps)
-            stamps = join_stamps([stamps, on_grid])[np.arange(len(row)) + len(row) * is_new]
+            stamps = join_stamps([stamps[row], on_grid])[np.arange(len(row)) + len(row) * is_new]
+        elif stamps:
+            stamps = stamps[row]
         filled = [each.filled or unfilled(each.series.values) for each in stretches]
         return ImputedRows(row, _members(stretches, steps), stamps, keeps_time & is_new, cells, filled)
 
     def _imputed(self, stretches: Sequence[SeriesAnswer]) -> list[pl.Series]:
         """Every input row keeps its own stamp and readings."""
         records, imputed = self._table.records, self.imputed_rows(stretches)
-        rows, is_new = pl.Series(imputed.rows), imputed.rows < 0
-        given = records.frame.gather(rows.set(pl.Series(is_new), None) if is_new.any() else rows)
-        keys = [] if self._ids is None else [self._ids.gather(imputed.members)]
+        given = _take(records.frame, imputed.rows)
+        keys = [] if self._ids is None else [self._ids[imputed.members]]
         if imputed.stamps:
             keys += records.clock.write(imputed.stamps, imputed.keeps_time_of_day)
         replaced = {column.name: [column] for column in keys}
 
         # Rows that share a step were combined for the model, and each gets its own reading back.
-        readings = np.stack([given.get_column(channel).to_numpy() for channel in self._channels])
+        if self._table.is_condensed:
+            readings = np.concatenate([each.series.values for each in stretches]).T
+        else:
+            readings = np.stack([given.get_column(channel).to_numpy() for channel in self._channels])
         observed = ~np.isnan(readings)
         fields: dict[str, NDArray[Any]] = {"mask": observed, "uncertainty": imputed.field("uncertainty")}
         for name in ("values", "lower", "upper"):
@@ -191,8 +198,8 @@ class AnswerTable:
                 columns.append(self._table.records.clock.write_whole(name, *self._stamps(stretches, steps)))
         unknown = np.full((1, len(classes)), np.nan)
         probabilities = np.concatenate([each.probabilities if each else unknown for each in found])
-        labels = pl.Series("label", classes).gather(probabilities.argmax(axis=1))
-        columns.append(labels.set(pl.Series(np.isnan(probabilities[:, 0])), None))
+        best = np.where(np.isnan(probabilities[:, 0]), len(classes), probabilities.argmax(axis=1))
+        columns.append(pl.Series("label", [*classes, None], pl.String)[best])
         return columns + [_column(f"p_{name}", each) for name, each in zip(classes, probabilities.T, strict=True)]
 
     def _forecast(self, stretches: Sequence[SeriesAnswer]) -> list[pl.Series]:
@@ -231,11 +238,23 @@ class AnswerTable:
         records = self._table.records
         if channel in records.states:
             return as_states(column, records.states[channel])
-        readings = records.frame[channel].fill_nan(None)
-        return column.round().cast(pl.Int64) if ((readings % 1 == 0) & (readings.abs() < 2**53)).all() else column
+        return column.round().cast(pl.Int64) if channel in self._whole_states else column
+
+    @cached_property
+    def _whole_states(self) -> set[str]:
+        """The states whose readings are whole numbers."""
+        table, whole = self._table, set()
+        for name in self._states:
+            if table.is_condensed:
+                readings = np.concatenate([each.values[:, self._channels.index(name)] for each in table.dataset.series])
+            else:
+                readings = table.records.frame[name].to_numpy()
+            if not ((readings % 1 > 0) | (np.abs(readings) >= 2**53)).any():
+                whole.add(name)
+        return whole
 
     def _id_column(self, stretches: Sequence[SeriesAnswer], steps: Sequence[Ints]) -> list[pl.Series]:
-        return [] if self._ids is None else [self._ids.gather(_members(stretches, steps))]
+        return [] if self._ids is None else [self._ids[_members(stretches, steps)]]
 
     def _stamps(self, stretches: Sequence[SeriesAnswer], steps: Sequence[Ints]) -> tuple[Stamps, Bools]:
         """Those steps' stamps, and whether each keeps its time of day when the clocks change."""
@@ -249,6 +268,13 @@ class AnswerTable:
 
 def unfilled(values: Floats) -> Filled:
     return Filled(values, ~np.isnan(values), values, values, values, values, np.zeros(values.shape, np.int8), values)
+
+
+def _take(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:
+    """With an empty row for -1."""
+    if rows[0] >= 0 and (rows[1:] - rows[:-1] == 1).all():
+        return frame.slice(int(rows[0]), len(rows))
+    return frame.gather(pl.Series(rows).set(pl.Series(rows < 0), None))
 
 
 def _members(stretches: Sequence[SeriesAnswer], steps: Sequence[Ints]) -> Ints:

@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -13,33 +13,43 @@ import numpy as np
 import polars as pl
 
 from gapcast.errors import InputError, UnreadableError, quote
+from gapcast.tables import large_parquet
 from gapcast.tables.media import Format
-from gapcast.tables.sheet import BYTES_A_CELL, check_size
+from gapcast.tables.sheet import BYTES_A_CELL, Sheet, check_size
 
 _FRAME_MAGICS = (b"\x04\x22\x4d\x18", b"\x28\xb5\x2f\xfd")
 # A pandas period is a count since 1970: of so many of NumPy's units, after so many.
 _PERIODS = {
     **{name: (name, 1, 0) for name in ("s", "h", "D", "M")},
-    **{"S": ("s", 1, 0), "min": ("m", 1, 0), "T": ("m", 1, 0), "H": ("h", 1, 0)},
-    **{"W-SUN": ("D", 7, -10), "Q-DEC": ("M", 3, 0), "Y-DEC": ("Y", 1, 0), "A-DEC": ("Y", 1, 0)},
+    "S": ("s", 1, 0),
+    "min": ("m", 1, 0),
+    "T": ("m", 1, 0),
+    "H": ("h", 1, 0),
+    "W-SUN": ("D", 7, -10),
+    "Q-DEC": ("M", 3, 0),
+    "Y-DEC": ("Y", 1, 0),
+    "A-DEC": ("Y", 1, 0),
 }
 
 
-def read_parquet(source: Path | bytes, most_cells: int | None) -> pl.DataFrame:
+def read_parquet(source: Path | bytes, most_cells: int | None, keys: Collection[str] | None = None) -> Sheet:
+    """Given the `keys`, the columns that tell series apart, a large file is read sparingly."""
     from pyarrow import parquet  # slow to import, but it knows pandas' periods and every time zone
 
-    with _refusing("Parquet"), parquet.ParquetFile(io.BytesIO(source) if isinstance(source, bytes) else source) as file:
+    opened = io.BytesIO(source) if isinstance(source, bytes) else source
+    with _refusing("Parquet"), parquet.ParquetFile(opened, pre_buffer=False) as file:
         if most_cells:
             groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
             chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
             check_size(max(sum(each.num_values for each in chunks), file.metadata.num_rows), most_cells, "cells")
             check_size(sum(each.total_uncompressed_size for each in chunks), BYTES_A_CELL * most_cells, "bytes")
-        special = [field for field in file.schema_arrow if _is_special(field)]
-        if not special:
-            return _checked(pl.scan_parquet(source, glob=False).collect(), most_cells)
-        texts = [field.name for field in file.schema_arrow if re.search("string|binary", str(field.type))]
-        table = parquet.read_table(io.BytesIO(source) if isinstance(source, bytes) else source, read_dictionary=texts)
-        return _checked(_from_arrow(table), most_cells).with_columns(pl.col(pl.Categorical).cast(pl.String))
+        if any(map(_is_special, file.schema_arrow)):
+            texts = [field.name for field in file.schema_arrow if re.search("string|binary", str(field.type))]
+            frame = _checked(_from_arrow(parquet.ParquetFile(opened, read_dictionary=texts).read()), most_cells)
+            return Sheet(frame.with_columns(pl.col(pl.Categorical).cast(pl.String)))
+        if keys is not None and file.metadata.num_rows >= large_parquet.FEWEST_ROWS:
+            return large_parquet.read_large(file, keys)
+        return Sheet(_checked(pl.scan_parquet(source, glob=False).collect(), most_cells))
 
 
 def read_folder(folder: Path) -> pl.DataFrame:
@@ -48,7 +58,7 @@ def read_folder(folder: Path) -> pl.DataFrame:
     for path in sorted(folder.rglob("*.parquet")):
         parts = path.relative_to(folder).parts
         if path.is_file() and not any(part.startswith((".", "_")) for part in parts):
-            frame, keys = read_parquet(path, None), dict(part.split("=", 1) for part in parts[:-1] if "=" in part)
+            frame, keys = read_parquet(path, None).frame, dict(part.split("=", 1) for part in parts[:-1] if "=" in part)
             frames.append(frame.with_columns(pl.lit(unquote(keys[key])).alias(key) for key in keys if key not in frame))
     if not frames:
         raise InputError(f"expected Parquet files in the folder {quote(folder.name)}, found none", "empty_table")

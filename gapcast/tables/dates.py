@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -114,8 +115,10 @@ def _strptime(text: pl.Series, format: str) -> pl.Series:
         moments = text.str.to_datetime(format, time_unit="us", strict=False)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"--time-format {quote(format)}: {str(error).splitlines()[0][:200]}") from None
-    is_ancient = moments.to_physical() < _YEAR_1000  # %Y would take 24 for the year 24
-    return moments.set(is_ancient.fill_null(False), None) if is_ancient.any() else moments
+    ticks = moments.cast(pl.Int64)
+    if ticks.count() and cast(int, ticks.min()) < _YEAR_1000:  # %Y would take 24 for the year 24
+        return moments.set((ticks < _YEAR_1000).fill_null(False), None)
+    return moments
 
 
 def _with_format(sheet: Sheet, text: pl.Series, format: str) -> Stamps | None:
@@ -123,7 +126,7 @@ def _with_format(sheet: Sheet, text: pl.Series, format: str) -> Stamps | None:
     if moments.has_nulls():
         return None
     if getattr(moments.dtype, "time_zone", None) is None:
-        return Stamps(moments.to_physical().to_numpy(), dated=True)
+        return Stamps(moments.cast(pl.Int64).to_numpy(), dated=True)
     found = text.str.extract_groups(f"(?i)(?P<offset>{_OFFSET})$").struct.unnest()
     midnights = _read_clocks(sheet, text, found.select("00:00" + _ISO_OFFSET).to_series())
     return replace(midnights, ticks=moments.dt.epoch("us").to_numpy() - midnights.instants)

@@ -17,7 +17,10 @@ from gapcast.tables.sheet import ALIGNED, Sheet, Text, check_size
 
 _NO_SEPARATOR = "\x1f"
 _SAMPLE_BYTES = 100_000
-_SAMPLE_WIDTH = 120
+_FIRST_LINES = 20
+_SEPARATORS = ",;\t|"
+_FIRST_CELLS = re.compile(r'(?:(?:"[^"\n]*"|[^,;\t|\n]){0,200}[,;\t|]){0,4}(?:"[^"\n]*"|[^,;\t|\n]){0,200}')
+_REMARK = re.compile(r'#[^,;\t|]|```|"?sep=')
 _DECIMAL_COMMA = re.compile(r"\s*(-?\d+(,\d+)?)?\s*")
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^[-+]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?$"
@@ -60,8 +63,10 @@ def write_text(frames: Iterable[pl.DataFrame], sink: IO[bytes], separator: str) 
     for index, frame in enumerate(frames):
         if index == 0:
             header = io.StringIO()
-            names = _defused(pl.Series(frame.columns, dtype=pl.String))
-            csv.writer(header, delimiter=separator, lineterminator="\n").writerow(names.to_list())
+            names = [
+                "'" * bool(re.match(_FORMULA, name) and not re.match(_NUMBER, name)) + name for name in frame.columns
+            ]
+            csv.writer(header, delimiter=separator, lineterminator="\n").writerow(names)
             sink.write(header.getvalue().encode())
         for position, column in enumerate(frame.get_columns()):
             kind = type(column.dtype)
@@ -77,6 +82,9 @@ def write_text(frames: Iterable[pl.DataFrame], sink: IO[bytes], separator: str) 
 
 
 def _defused(text: pl.Series) -> pl.Series:
+    first, last = str(text.min())[:1], str(text.max())[:1]
+    if "0" <= first <= last <= "9" or "A" <= first <= last <= "z":  # which spares most columns the search
+        return text
     if not (is_formula := text.str.contains(_FORMULA)).any():
         return text
     return ("'" + text).zip_with(is_formula & ~text.str.contains(_NUMBER), text).alias(text.name)
@@ -109,13 +117,13 @@ def _words(content: bytes) -> bytes:
 
 
 def _separator(lines: list[str]) -> str:
-    """CleverCSV takes 10 µs a cell, so it is shown the beginnings of the first and the last few lines."""
+    """CleverCSV is slow, so it is shown the first few cells of the first line and of the last two."""
     from clevercsv import Detector
 
-    filled = [line for line in lines if line.strip(' ,;\t"\n')]
-    filled = [line for line in filled if not re.match(r'#[^,;\t|]|```|"?sep=', line)] or filled
-    sample = [line[:_SAMPLE_WIDTH].rstrip("\n") for line in filled[:1] + filled[1:][-4:]]
-    dialect = Detector().detect("\n".join(sample), delimiters=",;\t|")
+    filled = [line for line in lines[:_FIRST_LINES] + lines[_FIRST_LINES:][-TAIL_ROWS:] if line.strip(' ,;\t"\n')]
+    filled = [line for line in filled if not _REMARK.match(line)] or filled
+    sample = [match[0] for line in filled[:1] + filled[1:][-2:] if (match := _FIRST_CELLS.match(line))]
+    dialect = Detector().detect("\n".join(sample), delimiters=_SEPARATORS, method="consistency")
     if dialect is None or dialect.delimiter:
         return str(dialect.delimiter) if dialect else ","
     return ALIGNED if len(sample) > 1 and all(len(line.split()) > 1 for line in sample) else ","

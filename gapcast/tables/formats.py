@@ -29,7 +29,8 @@ def read_path(path: Path, options: TableOptions = _NO_OPTIONS, channels: Collect
         return Sheet(columnar.read_folder(path))
     format = Format.of(path) if path.suffix else None
     if format is Format.PARQUET and path.is_file():
-        return Sheet(columnar.read_parquet(path, None))
+        keys = None if options.like_input else list(filter(None, [options.id, options.variable]))
+        return columnar.read_parquet(path, None, keys)
     content = sys.stdin.buffer.read() if path == STANDARD_INPUT else path.read_bytes()
     return read_sheet(content, format or Format.of_content(content), options=options, channels=channels)
 
@@ -55,8 +56,11 @@ def read_sheet(
         return workbook.read_workbook(content, options.sheet, known, most_cells)
     if format.is_compressed:
         raise UnreadableError("the table is compressed twice; unpack it once")
-    readers = {Format.PARQUET: columnar.read_parquet, Format.JSON_LINES: columnar.read_json_lines}
-    return Sheet(readers.get(format, columnar.read_arrow)(content, most_cells))
+    if format is Format.PARQUET:
+        return columnar.read_parquet(content, most_cells)
+    return Sheet(
+        (columnar.read_json_lines if format is Format.JSON_LINES else columnar.read_arrow)(content, most_cells)
+    )
 
 
 def write_frames(frames: Iterable[pl.DataFrame], sink: IO[bytes], format: Format) -> None:

@@ -21,7 +21,7 @@ TAIL_ROWS = 8
 Row = Sequence[str]
 Holds = Literal["time", "number"]
 
-_TYPED_COLUMNS = 12
+_TYPED_COLUMNS, _TYPED_ROWS = 6, 4
 _LONGEST_FOOTER = 30
 _NUMBER = re.compile(r"[-+−<>(]?[$€£¥₹]? ?-?[.,]?\d[\d.,' \u00a0\u202f]*(e[-+]?\d+)? ?[%$€£)]?", re.IGNORECASE)
 _UNIT = re.compile(rf"{UNIT}|[(\[].*[)\]]|-|\d+[sdn]|utc|ts|rn|avg|smp|units?|yr|[ymdh]{{2,4}}[-/:.].*", re.IGNORECASE)
@@ -50,7 +50,7 @@ def find_layout(rows: Iterable[Row], tail: Sequence[Row], known: Collection[str]
     else:
         above.append([])
     *above, first_row = above
-    data = [first_row, *(row for row in tail if _is_data([cell.strip() for cell in row[:50]], holds))]
+    data = [first_row, *(row for row in tail[-_TYPED_ROWS:] if _is_data([cell.strip() for cell in row[:50]], holds))]
     if not any(map(any, [*above, first_row])):
         raise InputError("the table is empty", "empty_table")
 
@@ -97,6 +97,8 @@ def to_sheet(frame: pl.DataFrame, layout: Layout, first_row: int, has_comments: 
 
 
 def _holds(cell: str) -> Holds | None:
+    if cell.replace(".", "", 1).isdecimal():
+        return "number"
     return "time" if DATE_OR_CLOCK.match(cell) else "number" if _NUMBER.fullmatch(cell) else None
 
 
@@ -106,7 +108,7 @@ def _column_types(tail: Sequence[Row]) -> dict[int, Holds]:
     rows = [row for row in reversed(tail) if any(row) and not _is_comment(row)]
     for position in range(max(map(len, rows[:2]), default=0)):
         cells = [cell for row in rows if position < len(row) and (cell := row[position].strip())]
-        found = [_holds(cell) for cell in cells[:4] if cell.lower() not in MISSING_WORDS]
+        found = [_holds(cell) for cell in cells[:_TYPED_ROWS] if cell.lower() not in MISSING_WORDS]
         if found.count("time") > found.count("number"):
             types[position] = "time"
         elif found and (found[0] or 2 * found.count("number") >= len(found)):

@@ -14,6 +14,7 @@ from gapcast.tables.sheet import Sheet, as_text, in_natural_order, stable_order
 from gapcast.tables.vocabulary import meaning
 
 _ROWS_THAT_SHOW_SERIES = 5000
+_BLOCK = 250_000  # rows that are numbered at a time, since Polars keeps the memory that it has needed
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,12 @@ class Identity:
 
 def order_by(series: Ints, instants: Ints | None = None) -> Ints | None:
     """The rows by series and time, with ties in their own order; None if they are so already."""
-    is_in_order = series[1:] >= series[:-1]
-    if instants is not None:
-        is_in_order &= (series[1:] > series[:-1]) | (instants[1:] >= instants[:-1])
-    return None if is_in_order.all() else stable_order(series, *([] if instants is None else [instants]))
+    keys = [series] if instants is None else [series, instants]
+    for start in range(0, len(series), SAMPLE):
+        first, last = (key[start : start + SAMPLE + 1] for key in (keys[0], keys[-1]))
+        if not ((first[1:] > first[:-1]) | ((first[1:] == first[:-1]) & (last[1:] >= last[:-1]))).all():
+            return stable_order(*keys)
+    return None
 
 
 def identify(sheet: Sheet, name: str | None, expected: str = "an id", code: str = "bad_id") -> Identity:
@@ -46,8 +49,8 @@ def identify(sheet: Sheet, name: str | None, expected: str = "an id", code: str 
     column = sheet.frame.get_column(name)
     if column.dtype.is_nested() or column.dtype == pl.Object:
         as_text(column)
-    blocks = [column.slice(start, SAMPLE) for start in range(0, len(column), SAMPLE)]
-    written = pl.concat([each.unique() for each in blocks]).unique() if len(blocks) > 1 else column.unique()
+    blocks = [column.slice(start, _BLOCK) for start in range(0, len(column), _BLOCK)]
+    written = pl.concat([each.unique() for each in blocks]).unique() if len(blocks) > 1 else _distinct(column)
     keys = written if column.dtype.is_integer() else as_text(written)
     if keys.has_nulls():
         sheet.refuse(column, as_text(column).is_null(), f"expected {expected}, found {{}}".format, code)
@@ -56,8 +59,15 @@ def identify(sheet: Sheet, name: str | None, expected: str = "an id", code: str 
     if len(distinct) > 1:
         numbers = keys.replace_strict(distinct, pl.Series(np.arange(len(distinct), dtype=codes.dtype)))
         for index, block in enumerate(blocks):
-            codes[index * SAMPLE :][: len(block)] = block.replace_strict(written, numbers).to_numpy()
-    return Identity(distinct.cast(column.dtype) if column.dtype.is_float() else distinct, codes)
+            codes[index * _BLOCK :][: len(block)] = block.replace_strict(written, numbers).to_numpy()
+    kind = sheet.stored_types.get(name, column.dtype)
+    return Identity(distinct.cast(kind) if kind.is_float() or kind.is_integer() else distinct, codes)
+
+
+def _distinct(column: pl.Series) -> pl.Series:
+    """Most requests hold one series, and that is quickly seen."""
+    is_one = column.dtype == pl.String and not column.has_nulls() and column.min() == column.max()
+    return column.slice(0, 1) if is_one else column.unique()
 
 
 def across_clock_changes(stamps: Stamps, series: Ints) -> Stamps:

@@ -31,11 +31,13 @@ class Widening:
         for block in _blocks(len(series) - 1):
             rows = slice(block.start, block.stop + 1) if order is None else order[block.start : block.stop + 1]
             is_new[1:][block] = (np.diff(series[rows]) != 0) | (np.diff(instants[rows]) != 0)
-        targets = np.cumsum(is_new, dtype=np.int32)
+        targets = is_new.astype(np.int32)
+        del is_new
+        np.cumsum(targets, out=targets)
+        height = int(targets[-1])
         targets -= 1
         if order is not None:
             targets[order] = targets.copy()
-        height = int(is_new.sum())
         _check_size(height * width, limit)
 
         is_read = np.zeros((width, height), bool)

@@ -18,7 +18,7 @@ from gapcast.tables.long_form import Widening
 from gapcast.tables.numbers import NumberReader
 from gapcast.tables.options import TableOptions
 from gapcast.tables.roles import Roles, Trained, assign_roles, wants_dates
-from gapcast.tables.sheet import Sheet, is_blank
+from gapcast.tables.sheet import Sheet, is_blank, may_have_blanks
 from gapcast.tables.stamping import StampReader
 from gapcast.tables.states import as_numbers, state_labels
 from gapcast.tables.strays import refuse_stray
@@ -53,7 +53,8 @@ class RecordReader:
         is_elsewhere = labels is not None and Names(labels.frame.columns).find(options.label or "") is not None
         self._roles = assign_roles(sheet, options, trained, label_is_here=not is_elsewhere)
         self._sheet = self._without_empty_rows(sheet)
-        self._free = [name for name in sheet.frame.columns if name not in set(self._roles.taken)]
+        taken = self._roles.taken
+        self._free = [name for name in sheet.frame.columns if name not in taken]
         self._numbers = NumberReader(self._sheet, self._settings)
 
     def read(self, *, sets_now: bool, stray_option: str | None) -> Records:
@@ -74,12 +75,16 @@ class RecordReader:
         records = Records(frame, roles, [], [each.name for each in static], identity, stamps, clock, labels, kept)
         records = self._from_long_form(records) if roles.variable else self._from_wide_form(records)
         self._check_marks(records)
+        if sheet.stored_types:  # which has NaN for null
+            others = [name for name in self._free if name not in records.channels and name in records.frame]
+            floats = (records.frame[name].fill_nan(None) for name in others if records.frame[name].dtype.is_float())
+            records = replace(records, frame=records.frame.with_columns(floats))
         return replace(records, channels=records.channels + records.static, decimal_marks=self._numbers.decimal_marks)
 
     def _without_empty_rows(self, sheet: Sheet) -> Sheet:
         """An empty row says nothing where rows have a stamp or an id. Where they have neither, it is a step."""
         frame, key = sheet.frame, next(filter(None, [*self._roles.time, self._roles.id]), None)
-        if frame.width and (key or sheet.is_text) and is_blank(frame[key or frame.columns[0]]).any():
+        if frame.width and (key or sheet.is_text) and may_have_blanks(frame[key or frame.columns[0]]):
             is_empty = frame.select(pl.all_horizontal(map(is_blank, frame))).to_series()
             rows = is_empty.to_numpy()
             is_double_spaced = frame.width > 1 and len(rows) > 4 and rows[1::2].all() and not rows[::2].any()
@@ -143,7 +148,7 @@ class RecordReader:
             if self._options.time != []:
                 columns = [frame.get_column(name) for name in channels]
                 passed = no_measurements(columns, self._roles, records.identity.codes, kinds, self.notes)
-        channels = [name for name in channels if name not in {*records.static, *passed}]
+        channels = [name for name in channels if name not in records.static and name not in passed]
         if not channels:
             hints = "".join(f"; {note}" for note in self.notes if "--sheet" in note)
             raise InputError(f"expected a column of numbers, found none among {listing(free)}{hints}", "no_channels")
@@ -194,14 +199,16 @@ class RecordReader:
         if self._options.like_input:
             positions = np.arange(len(series)) if records.sources is None else records.sources
             cell_sources = np.nan_to_num(wide.spread(positions.astype(float))[: len(channels)], nan=-1).astype(int)
+        sources = wide.sources
+        del wide, variables, codes  # each as long as the table
         return replace(
             records,
-            frame=_with(others.drop(varying)[wide.sources], readings),
+            frame=_with(others.drop(varying)[sources], readings),
             channels=channels,
-            identity=replace(records.identity, codes=series[wide.sources]),
-            stamps=stamps[wide.sources],
-            sources=wide.sources if records.sources is None else records.sources[wide.sources],
-            labels=None if records.labels is None else records.labels.gather(wide.sources),
+            identity=replace(records.identity, codes=series[sources]),
+            stamps=stamps[sources],
+            sources=sources if records.sources is None else records.sources[sources],
+            labels=None if records.labels is None else records.labels.gather(sources),
             cell_sources=cell_sources,
         )
 

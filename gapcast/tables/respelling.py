@@ -1,7 +1,6 @@
 """Writing new stamps and numbers as a column writes its own, by learning from its cells."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 import polars as pl

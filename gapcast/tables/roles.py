@@ -46,7 +46,7 @@ def assign_roles(sheet: Sheet, options: TableOptions, trained: Trained, *, label
     def column(option: str) -> str | None:
         if (given := getattr(options, option)) is not None:
             return sheet.find(given, f"--{option}") if given else None
-        return names.find(getattr(trained.options, option) or "")
+        return names.find(remembered) if (remembered := getattr(trained.options, option)) else None
 
     id, variable, value = column("id"), column("variable"), column("value")
     label = column("label") if label_is_here else None

@@ -55,6 +55,13 @@ class Sheet:
     """How far the format shows that the dot in 1.234 is a decimal point."""
     text: Text | None = None
     turned: Turned | None = None
+    stored_types: dict[str, pl.DataType] = field(default_factory=dict)
+    """The file's own types, for a large one whose columns are held in smaller ones."""
+
+    def release(self) -> None:
+        """Frees a large file's columns, whoever still holds the sheet."""
+        for name in self.frame.columns if self.stored_types else []:
+            self.frame.drop_in_place(name)
 
     def filter(self, keep: pl.Series) -> "Sheet":
         positions = keep.arg_true() if self.kept is None else self.kept.filter(keep)
@@ -93,7 +100,8 @@ def as_text(column: pl.Series) -> pl.Series:
         column = column.fill_nan(None)
         if ((column % 1 == 0) & (column.abs() < 2**53)).all():
             column = column.cast(pl.Int64)
-    return column.cast(pl.String).str.strip_chars().replace("", None)
+    text = column.cast(pl.String).str.strip_chars()
+    return text.replace("", None) if text.min() == "" else text
 
 
 def first_texts(column: pl.Series) -> list[str]:
@@ -102,6 +110,11 @@ def first_texts(column: pl.Series) -> list[str]:
     if cells.null_count() > _FIRST_TEXTS // 2:
         cells = column.drop_nulls().slice(0, _FIRST_TEXTS)
     return [text for cell in cells.to_list() if cell is not None and (text := str(cell).strip()[:100])]
+
+
+def may_have_blanks(column: pl.Series) -> bool:
+    """Far quicker than `is_blank`: text that is empty or begins with a blank sorts first."""
+    return column.has_nulls() or (column.dtype == pl.String and not str(column.min())[:1].strip())
 
 
 def is_blank(column: pl.Series) -> pl.Series:

@@ -14,9 +14,9 @@ def state_labels(column: pl.Series, kind: Kind | None) -> pl.Series | None:
     """What the column writes for 0 and for 1, if it is a state. Other words than true and false need the `kind`."""
     if kind not in (None, "state"):
         return None
-    if column.dtype == pl.Boolean:
+    if (stored := type(column.dtype)) is pl.Boolean:
         return pl.Series([False, True])
-    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if stored not in (pl.String, pl.Categorical, pl.Enum) or (len(column) and str(column[0])[:1].isdigit()):
         return None
     first = {text.lower() for text in first_texts(column)}
     for words in _WORDS if kind else _WORDS[:1]:

@@ -40,6 +40,8 @@ class Table:
     given: Sheet | None = None
     """The table as it came, if it is to be handed back."""
     turned: Turned | None = None
+    is_condensed: bool = False
+    """Whether the records' stamps and readings have been dropped, since the series hold the very same."""
 
     def rows(self, member: int, start: int, stop: int) -> Ints:
         """Those of one series' rows in `records`, by time."""
@@ -77,6 +79,7 @@ def read_table(
     reader = RecordReader(sheet, options, trained, labels, limit)
     records = reader.read(sets_now=now == LATEST, stray_option=stray_option)
     identity, stamps, notes = records.identity, records.stamps, reader.notes
+    given.release()
 
     order, lengths = order_by(identity.codes, stamps.instants if stamps else None), identity.lengths()
     starts = [0, *accumulate(lengths)]
@@ -94,13 +97,14 @@ def read_table(
         channels=len(records.channels),
         static=len(records.static),
     )
+    combine = options.combine or trained.options.combine or "mean"
     series, grid, placements, grid_notes = put_on_grid(
         readings,
         options.freq,
         trained.grid,
         records.clock.as_iso(now),
         CellLimit(limit, len(trained.channels or records.channels)),
-        combine=options.combine or trained.options.combine or "mean",
+        combine=combine,
         own_steps=own_steps,
     )
     if stamps:
@@ -114,7 +118,20 @@ def read_table(
         classes = records.labels if order is None else records.labels.gather(order)
         dataset = with_labels(dataset, classes, placements, trained.classes, notes)
     kept = given if options.like_input else None
-    return Table(dataset, records, order, starts, placements, notes + grid_notes, kept, sheet.turned)
+    table = Table(dataset, records, order, starts, placements, notes + grid_notes, kept, sheet.turned)
+    return _condensed(table) if given.stored_types and combine == "mean" else table
+
+
+def _condensed(table: Table) -> Table:
+    """Halves a large table's memory, where each row has a step to itself and lies exactly on it."""
+    records, stamps = table.records, table.records.stamps
+    is_exact = all(not each.moved and (each.steps[1:] > each.steps[:-1]).all() for each in table.placements)
+    if not is_exact or records.static or (stamps and stamps.offsets is not None) or table.turned:
+        return table
+    frame = records.frame.with_columns(pl.lit(None).alias(name) for name in (*records.roles.time, *records.channels))
+    return replace(
+        table, records=replace(records, frame=frame, stamps=stamps and stamps[np.zeros(1, int)]), is_condensed=True
+    )
 
 
 def table_of(series: list[Series], channels: list[str]) -> Table:

@@ -80,8 +80,9 @@ class _Search:
         texts = first_texts(column)
         if len(texts) < 2 or texts[0] != texts[1] or (len(set(texts)) > 1 and not self._keys):
             return False
-        series = self._frame.select(self._keys[:1]).n_unique() if self._keys else 1
-        return self._frame.select(*self._keys[:1], column.name).n_unique() == series
+        head = self._frame.head(_SAMPLE)
+        series = head.select(self._keys[:1]).n_unique() if self._keys else 1
+        return head.select(*self._keys[:1], column.name).n_unique() == series
 
     def long_numbers(self) -> list[pl.Series]:
         """Such as 20250131, or seconds since 1970 that keep a round step."""
@@ -89,7 +90,8 @@ class _Search:
         compact = [
             each
             for each in found
-            if is_compact(_numbers(each)) and (meaning(each.name) in ("date", "time") or self._orders(each, loosely=True))
+            if is_compact(_numbers(each))
+            and (meaning(each.name) in ("date", "time") or self._orders(each, loosely=True))
         ]
         epochs = [each for each in found if is_steady_epoch(_numbers(each)) and self._has_readings_besides(each)]
         return [each for each in compact or epochs if meaning(each.name) not in ("birth", "code", "entity")]
