@@ -98,7 +98,7 @@ class Grid:
     def misfit(self, ticks: Ints) -> Ints:
         """How far along the line each tick is from its nearest step."""
         positions = self._to_line(ticks)
-        return np.abs(positions - self._positions(self._nearest_on_line(positions)))
+        return np.asarray(np.abs(positions - self._positions(self._nearest_on_line(positions))))
 
     def phased(self, ticks: Ints) -> "Grid":
         """This step at the phase that the ticks share, exactly or roughly; else fixed to the clock."""

@@ -75,7 +75,7 @@ def _steps_from_first(ticks: Ints, grid: Grid) -> tuple[int, Ints]:
         numbers = grid.nearest(ticks)
         return int(first := numbers.min()), numbers - first
     first, last = grid.nearest(np.array([ticks.min(), ticks.max()])).tolist()
-    steps = np.empty(len(ticks), np.int32 if last - first < 2**30 else np.int64)
+    steps: Ints = np.empty(len(ticks), np.int32 if last - first < 2**30 else np.int64)
     for start in range(0, len(ticks), SAMPLE):
         steps[start : start + SAMPLE] = grid.nearest(ticks[start : start + SAMPLE]) - first
     steps -= (lowest := steps.min())  # a Saturday goes back to Friday, so the earliest tick may not have the first

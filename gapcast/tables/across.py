@@ -72,8 +72,9 @@ def turn(sheet: Sheet, options: TableOptions, trained: Trained) -> tuple[Sheet, 
         notes.append(f"columns that are no time, and are left out: {listing(left_out)}")
     origin = Turned(rows if sheet.kept is None else sheet.kept.to_numpy()[rows], columns, list(labels), value)
     result = replace(sheet, frame=pl.DataFrame(turned), notes=notes, kept=None, turned=origin)
-    roles = {"time": [*filter(None, [year]), time], "id": id} | ({"value": value} if options.variable else {})
-    return _without_unread_end(result, roles["time"], value), options.model_copy(update=roles)  # type: ignore[arg-type]
+    times = [*filter(None, [year]), time]
+    roles = {"time": times, "id": id} | ({"value": value} if options.variable else {})
+    return _without_unread_end(result, times, value), options.model_copy(update=roles)
 
 
 def _time_labels(names: list[str]) -> tuple[str, dict[str, int] | dict[str, str]]:

@@ -137,7 +137,8 @@ def _stamp_cells(table: Table, cells: pl.Series, stamps: Stamps, new: Stamps, pl
     texts = as_text(cells) if cells.dtype == pl.String or cells.dtype.is_numeric() else None
     is_a_number = texts is not None and plain.dtype.is_numeric() and texts.str.contains(r"^-?[\d.,]+$").all()
     if texts is not None and is_a_number and cells.dtype == pl.String:
-        width = int(texts.str.len_chars().min()) if texts.str.contains(r"^0\d").any() else 0  # type: ignore[arg-type]
+        padded = texts.filter(texts.str.contains(r"^0\d"))
+        width = len(padded[0]) if len(padded) else 0
         digits = plain % 100 if table.records.clock.parts and (texts.str.len_chars() <= 2).all() else plain
         return digits.cast(pl.String).str.zfill(width).str.replace(".", "," if "," in texts[0] else ".", literal=True)
     if texts is not None and not is_a_number and (spelled := respell_stamps(texts, stamps, new)) is not None:

@@ -51,6 +51,8 @@ class Clock:
         ticks = pl.Series(name, stamps.ticks, pl.Int64)
         if not stamps.dated:
             return [ticks]
+        if kind == pl.Duration:
+            return [ticks.cast(pl.Duration("us")).cast(kind)]
         moments = ticks.cast(pl.Datetime("us"))
         if zone := getattr(kind, "time_zone", None):
             local = moments.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")

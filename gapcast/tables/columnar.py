@@ -1,7 +1,6 @@
 """Formats whose columns have names and types: Parquet, Arrow and JSON lines."""
 
 import io
-import json
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import IO, Any
 from urllib.parse import unquote
 
 import numpy as np
+import orjson
 import polars as pl
 
 from gapcast.errors import InputError, UnreadableError, quote
@@ -19,17 +19,13 @@ from gapcast.tables.sheet import BYTES_A_CELL, Sheet, check_size
 
 _FRAME_MAGICS = (b"\x04\x22\x4d\x18", b"\x28\xb5\x2f\xfd")
 # A pandas period is a count since 1970: of so many of NumPy's units, after so many.
-_PERIODS = {
-    **{name: (name, 1, 0) for name in ("s", "h", "D", "M")},
-    "S": ("s", 1, 0),
+_PERIODS = {name: (name, 1, 0) for name in ("s", "h", "D", "M")} | {
     "min": ("m", 1, 0),
-    "T": ("m", 1, 0),
-    "H": ("h", 1, 0),
     "W-SUN": ("D", 7, -10),
     "Q-DEC": ("M", 3, 0),
     "Y-DEC": ("Y", 1, 0),
-    "A-DEC": ("Y", 1, 0),
 }
+_PERIODS |= {old: _PERIODS[new] for old, new in (("S", "s"), ("T", "min"), ("H", "h"), ("A-DEC", "Y-DEC"))}
 
 
 def read_parquet(source: Path | bytes, most_cells: int | None, keys: Collection[str] | None = None) -> Sheet:
@@ -84,8 +80,14 @@ def read_json_lines(content: bytes, most_cells: int | None) -> pl.DataFrame:
     if most_cells:  # each object gets a cell for every key of any other
         keys = {match[1] for match in re.finditer(rb'"([^"]*)"\s*:', content)}
         check_size(len(keys) * content.count(b"{"), most_cells, "cells")
-    with _refusing("JSON lines"):
-        return pl.read_ndjson(content.removeprefix(b"\xef\xbb\xbf"), infer_schema_length=None)
+    content = content.removeprefix(b"\xef\xbb\xbf")
+    if b"NaN" in content:  # which is no JSON, but is what Python writes for a gap
+        content = re.sub(rb'("(?:[^"\\]|\\.)*+"?)|NaN', lambda match: match[1] or b"null", content)
+    try:
+        return pl.read_ndjson(content, infer_schema_length=None)
+    except pl.exceptions.PolarsError as error:
+        place = next((f"row {row}: " for row, line in enumerate(content.split(b"\n"), 1) if _is_no_object(line)), "")
+        raise UnreadableError(f"{place}the table is not JSON lines, one object a line: {str(error)[:200]}") from None
 
 
 def write_columns(frames: Iterable[pl.DataFrame], sink: IO[bytes], format: Format) -> None:
@@ -101,6 +103,13 @@ def write_columns(frames: Iterable[pl.DataFrame], sink: IO[bytes], format: Forma
         writer.write_table(table)
     if writer:
         writer.close()
+
+
+def _is_no_object(line: bytes) -> bool:
+    try:
+        return bool(line.strip()) and not isinstance(orjson.loads(line), dict)
+    except orjson.JSONDecodeError:
+        return True
 
 
 def _writer(sink: IO[bytes], schema: Any, format: Format) -> Any:
@@ -147,7 +156,7 @@ def _period(field: Any) -> str | None:
     """Where pandas has been imported, the type is its own; else the field's metadata describes it."""
     metadata = field.metadata or {}
     if metadata.get(b"ARROW:extension:name") == b"pandas.period":
-        return str(json.loads(metadata[b"ARROW:extension:metadata"])["freq"])
+        return str(orjson.loads(metadata[b"ARROW:extension:metadata"])["freq"])
     return getattr(field.type, "freq", None)
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import polars as pl
@@ -185,7 +186,7 @@ def _names_by_numbers(row: Row, header: Row | None, below: Sequence[Row], known:
     numbers = [cell for cell in row if _holds(cell)] if header is None or _YEAR.search("".join(row[-3:])) else []
     if not numbers or not all(map(str.isdecimal, numbers)) or len(set(numbers)) < len(numbers):
         return False
-    steps = {int(later) - int(earlier) for earlier, later in zip(numbers, numbers[1:], strict=False)}
+    steps = {int(later) - int(earlier) for earlier, later in pairwise(numbers)}
     has_words = len(numbers) < sum(map(bool, row))
     if all(map(_YEAR.fullmatch, numbers)) and len(numbers) + has_words > 2:
         is_named = header is not None and len(set(filter(None, header))) >= len(numbers) + has_words

@@ -61,7 +61,7 @@ class LikeInput:
             decimal = records.decimal_marks.get(self._table.turned.value if self._table.turned else column.name, ".")
             return pl.Series(respell_numbers(self._examples(fills), decimal, fills.values), dtype=pl.String)
         if column.dtype.is_integer():
-            values = values.round().clip(*pl.select(low=column.dtype.min(), high=column.dtype.max()).row(0))  # type: ignore[attr-defined]
+            values = values.round().clip(column.lower_bound()[0], column.upper_bound()[0])
         return values.cast(column.dtype)
 
     def _examples(self, fills: Fills) -> pl.Series:
@@ -79,7 +79,7 @@ class LikeInput:
         read = turned.names if turned else [records.roles.value, *records.channels]
         if column.name in read and column.name not in records.states:
             decimal = records.decimal_marks.get(turned.value if turned else column.name, ".")
-            return NumberReader(self._sheet, TableOptions(decimal=decimal)).leniently(column)  # type: ignore[arg-type]
+            return NumberReader(self._sheet, TableOptions()).leniently(column, decimal)
         if column.name != records.roles.id and column.str.contains(_PLAIN_NUMBER).all():
             return column.cast(pl.Float64 if column.str.contains("[.eE]").any() else pl.Int64)
         if not self._sheet.text and column.str.contains(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?$").all():
@@ -96,13 +96,13 @@ class LikeInput:
         places = {name or UNNAMED.format(place + 1): place for place, name in enumerate(text.names)}
 
         edits: dict[int, dict[int, str]] = defaultdict(dict)
-        for number, cells in enumerate(changes.added.iter_rows(named=True), sheet.frame.height):
-            edits[number] = {places[name]: cell or "NA" * (text.separator == ALIGNED) for name, cell in cells.items()}
+        for number, added in enumerate(changes.added.iter_rows(named=True), sheet.frame.height):
+            edits[number] = {places[name]: cell or "NA" * (text.separator == ALIGNED) for name, cell in added.items()}
         for fills in changes.fills:
             for row, cell in zip(fills.rows.tolist(), self._cells(fills).to_list(), strict=True):
                 edits[row][places[fills.column]] = cell
 
-        ending = re.search(r"\r\n?|\n|$", content)[0] or "\n"  # type: ignore[index]
+        ending = lines[0][len(lines[0].rstrip("\r\n")) :] or "\n"
         after: dict[int, list[str]] = defaultdict(list)
         for number, (model, follows) in enumerate(
             zip(changes.models, changes.follows, strict=True), sheet.frame.height
@@ -112,10 +112,10 @@ class LikeInput:
         for row, cells in edits.items():
             line = rows[positions[row]].rstrip("\r\n")
             rows[positions[row]] = _edited(line, cells, text) + rows[positions[row]][len(line) :]
-        for position, added in after.items():
+        for position, new_lines in after.items():
             lines = head if position < 0 else rows
             last = lines[position] if lines else ""
-            lines[position : position + 1 or None] = [last + ending * (last[-1:] not in "\r\n") + "".join(added)]
+            lines[position : position + 1 or None] = [last + ending * (last[-1:] not in "\r\n") + "".join(new_lines)]
         return _encoded("".join(head + rows), text)
 
 

@@ -31,7 +31,7 @@ class Widening:
         for block in _blocks(len(series) - 1):
             rows = slice(block.start, block.stop + 1) if order is None else order[block.start : block.stop + 1]
             is_new[1:][block] = (np.diff(series[rows]) != 0) | (np.diff(instants[rows]) != 0)
-        targets = is_new.astype(np.int32)
+        targets: Ints = is_new.astype(np.int32)
         del is_new
         np.cumsum(targets, out=targets)
         height = int(targets[-1])
@@ -43,7 +43,7 @@ class Widening:
         is_read = np.zeros((width, height), bool)
         for block in _blocks(len(series)):
             is_read[variables[block], targets[block]] = True
-        if has_repeats := np.count_nonzero(is_read) < len(series):
+        if has_repeats := int(np.count_nonzero(is_read)) < len(series):
             targets = _apart(targets, variables)
             _check_size((height := int(targets.max()) + 1) * width, limit)
         sources = np.empty(height, np.int32)

@@ -39,7 +39,7 @@ def high_code(values: Floats) -> float | None:
 
 def _low_codes(values: Floats, lowest: float, plain: Collection[float]) -> list[float]:
     if not _looks_like_a_code(lowest):
-        count = np.count_nonzero(values == lowest)
+        count = int(np.count_nonzero(values == lowest))
         if lowest in plain:
             return [lowest] if (values[values > lowest] >= 0).all() else []
         return [lowest] if count >= 3 and _recurs_far_below(lowest, count, values[values > lowest]) else []

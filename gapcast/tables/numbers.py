@@ -67,9 +67,9 @@ class NumberReader:
             self._sheet.refuse(column, pl.Series(np.abs(values) >= LARGEST_READING), problem.format, "bad_number")
         return values
 
-    def leniently(self, column: pl.Series) -> pl.Series:
+    def leniently(self, column: pl.Series, decimal: str) -> pl.Series:
         """Null for whatever is no number."""
-        return _parse(self._words(column), self._given or ".").fill_nan(None)
+        return _parse(self._words(column), decimal).fill_nan(None)
 
     def without_marks(self, values: Floats, name: str) -> Floats:
         if not (texts := self._marks_of(name)):
@@ -93,7 +93,7 @@ class NumberReader:
         for name in open_to_codes:
             if (high := high_code(channels[name])) is not None:
                 problem = (
-                    f"{{}} stands far above the other readings. If it marks a missing value, give --missing {high:.10g};"
+                    f"{{}} is far above the other readings. If it marks a missing value, give --missing {high:.10g};"
                     " if it is a reading, give --missing none"
                 )
                 wrong = pl.Series(self.read(column or name) == high)

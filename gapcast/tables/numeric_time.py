@@ -1,13 +1,17 @@
 """Time that is written as numbers: in parts, as 20250131, or as a count of some unit since some day."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.grid import weekday
 from gapcast.series.stamps import DAY, HOUR, MINUTE, SECOND
+
+Numbers = NDArray[Any]
+"""Integers where they are all whole, and else floats."""
 
 _FINER = ("month", "day", "hour", "minute", "second")
 
@@ -19,12 +23,12 @@ class Count(NamedTuple):
     origin: int = 0
     resolution: int = 1
 
-    def ticks(self, numbers: Floats | Ints) -> Ints:
+    def ticks(self, numbers: Numbers) -> Ints:
         if numbers.dtype.kind != "f":
             return numbers * int(self.unit) + self.origin if self.unit >= 1 else numbers // round(1 / self.unit)
         return np.asarray(np.rint(numbers * self.unit / self.resolution), np.int64) * self.resolution + self.origin
 
-    def numbers(self, ticks: Ints, *, whole: bool) -> Floats | Ints:
+    def numbers(self, ticks: Ints, *, whole: bool) -> Numbers:
         elapsed = ticks - self.origin
         if whole and self.unit < 1:
             return elapsed * round(1 / self.unit)
@@ -54,9 +58,9 @@ def is_steady_epoch(numbers: Floats) -> bool:
     return len(intervals) > 2 and bool(np.mean(intervals % MINUTE == 0) > 0.9)
 
 
-def is_compact(numbers: Floats | Ints, *, fewest_digits: int = 8) -> bool:
+def is_compact(numbers: Numbers, *, fewest_digits: int = 8) -> bool:
     """20240131 is a date: as a step, it would be 70 steps from the next day."""
-    numbers = numbers[~np.isnan(numbers)]
+    numbers = np.asarray(numbers[~np.isnan(numbers)], float)
     digits = len(f"{numbers[0]:.0f}") if len(numbers) else 0
     if digits not in range(fewest_digits, 15, 2) or (numbers % 1).any() or np.abs(numbers).max() > 1e15:
         return False
@@ -64,13 +68,13 @@ def is_compact(numbers: Floats | Ints, *, fewest_digits: int = 8) -> bool:
     return bool(np.mean(from_parts(parts)[1] & (parts["year"] >= 1700) & (parts["year"] < 2100)) > 0.9)
 
 
-def compact_parts(numbers: Ints) -> dict[str, Ints]:
+def compact_parts(numbers: Numbers) -> dict[str, Ints]:
     count = min((len(str(numbers[0])) - 4) // 2, len(_FINER))
     finer = {part: numbers // 100 ** (count - 1 - index) % 100 for index, part in enumerate(_FINER[:count])}
     return {"year": numbers // 100**count, **finer}
 
 
-def from_parts(parts: Mapping[str, Ints]) -> tuple[Ints, Bools]:
+def from_parts(parts: Mapping[str, Numbers]) -> tuple[Ints, Bools]:
     """The ticks, and whether each is a time that there is. Weeks are ISO's."""
     year = parts["year"]
     is_valid = (year >= 1000) & (year < 3000)
@@ -87,7 +91,7 @@ def from_parts(parts: Mapping[str, Ints]) -> tuple[Ints, Bools]:
     return days * DAY + within, is_valid & is_time & (month >= 1) & (month <= 12)
 
 
-def within_day(parts: Mapping[str, Ints]) -> tuple[Ints, Bools]:
+def within_day(parts: Mapping[str, Numbers]) -> tuple[Ints, Bools]:
     hour, minute, second = (np.asarray(parts.get(part, 0)) for part in _FINER[2:])
     ticks = hour * HOUR + minute * MINUTE + np.rint(second * SECOND).astype(np.int64)
     return ticks, (np.minimum(np.minimum(hour, minute), second) >= 0) & (minute < 60) & (second < 61) & (ticks <= DAY)

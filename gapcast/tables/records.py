@@ -12,7 +12,8 @@ from gapcast.series.names import Names
 from gapcast.series.stamps import Stamps
 from gapcast.tables.channels import named_channels, no_measurements
 from gapcast.tables.clock import Clock, row_order
-from gapcast.tables.identity import Identity, across_clock_changes, check_for_forgotten_id, identify
+from gapcast.tables.forgotten_id import check_for_forgotten_id
+from gapcast.tables.identity import Identity, across_clock_changes, identify
 from gapcast.tables.labels import read_labels_file
 from gapcast.tables.long_form import Widening
 from gapcast.tables.numbers import NumberReader

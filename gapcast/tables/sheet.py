@@ -16,6 +16,9 @@ ALIGNED = " "
 """The separator of columns that are lined up with blanks."""
 BYTES_A_CELL = 10
 
+Dots = Literal["decimal", "likely", "doubtful"]
+"""How far a file's format shows that the dot in 1.234 is a decimal point."""
+
 _FIRST_TEXTS = 12
 
 
@@ -51,8 +54,7 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
     kept: pl.Series | None = None
     """Where rows were left out, each row's position before that."""
-    dots: Literal["decimal", "likely", "doubtful"] = "likely"
-    """How far the format shows that the dot in 1.234 is a decimal point."""
+    dots: Dots = "likely"
     text: Text | None = None
     turned: Turned | None = None
     stored_types: dict[str, pl.DataType] = field(default_factory=dict)

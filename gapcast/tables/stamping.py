@@ -5,21 +5,20 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from gapcast.errors import InputError, listing, quote
-from gapcast.series.arrays import Bools, Floats, Ints
+from gapcast.errors import listing, quote
+from gapcast.series.arrays import Bools, Ints
 from gapcast.series.stamps import DAY, HOUR, LARGEST_TICK, SAMPLE, Stamps
 from gapcast.tables import numeric_time
 from gapcast.tables.clock import Clock
 from gapcast.tables.dates import DATE, read_dates, read_times_of_day
-from gapcast.tables.numeric_time import Count
+from gapcast.tables.numeric_time import Count, Numbers
 from gapcast.tables.sheet import Sheet, as_text, first_texts, stable_order
-from gapcast.tables.time_columns import is_time_of_day
-from gapcast.tables.vocabulary import MONTHS, PARTS, meaning
+from gapcast.tables.time_columns import is_time_of_day, parts_of
+from gapcast.tables.vocabulary import DAY_PARTS, MONTHS, meaning
 
-_IN_TURN = {"year": "month", "month": "day", "day": "hour", "date": "hour", "day of year": "hour", "hour": "minute"}
-_IN_TURN["minute"] = "second"
 _NAMED_COUNTS = {"excel": numeric_time.EXCEL_DAYS, "%s": numeric_time.SECONDS}
 _EXCEL_RANGE = (20_000, 60_000)  # 1954 to 2064
+_LONGEST_TIME = 2**57  # microseconds, or 4,500 years
 
 
 class StampReader:
@@ -31,17 +30,19 @@ class StampReader:
         """`is_named` says that the columns were given rather than found."""
         columns = [self._sheet.frame.get_column(name) for name in names]
         for column in columns:
-            if column.has_nulls() or column.dtype.is_float():
-                self._refuse(column, as_text(column).is_null(), "a stamp")
+            if column.has_nulls():
+                self._refuse(column, column.is_null(), "a stamp")
         return self._from_parts(columns) if len(columns) > 1 else self._from_column(columns[0], is_named)
 
     def _refuse(self, column: pl.Series, wrong: pl.Series | Bools, expected: str) -> None:
         if wrong.any():
-            self._sheet.refuse(column, pl.Series(wrong), f"expected {expected}, found {{}}".format, "bad_timestamp")
+            self._sheet.refuse(
+                column, pl.Series(wrong), lambda cell: f"expected {expected}, found {cell}", "bad_timestamp"
+            )
 
     def _from_column(self, column: pl.Series, is_named: bool) -> tuple[Stamps, Clock]:
         name, kind = column.name, column.dtype
-        if kind in (pl.Date, pl.Datetime):
+        if kind in (pl.Date, pl.Datetime, pl.Duration):
             return _typed(column), Clock({name: kind})
         texts = first_texts(column)
         if not (self._format or any(map(DATE.fullmatch, texts))) and is_time_of_day(column):
@@ -56,12 +57,11 @@ class StampReader:
         name, named = column.name, meaning(column.name)
         numbers = self._numbers(column, "a date or a step")
         is_whole, lowest, highest = numbers.dtype.kind != "f", float(numbers.min()), float(numbers.max())
-        may_be_dated = self._dated is not False
         count = _NAMED_COUNTS.get(self._format or "")
-        if count is None and may_be_dated:
+        if count is None and self._dated is not False:
             digits = 6 if named in ("date", "month", "perhaps time") else 8
             if is_whole and numeric_time.is_compact(numbers[:SAMPLE], fewest_digits=digits):
-                ticks, is_valid = numeric_time.from_parts(numeric_time.compact_parts(numbers))  # type: ignore[arg-type]
+                ticks, is_valid = numeric_time.from_parts(numeric_time.compact_parts(numbers))
                 self._refuse(column, ~is_valid, "a date")
                 return Stamps(ticks, True), Clock({name: pl.Date()})
             if named in ("year", "date") and 1000 <= lowest <= highest < 3000:
@@ -72,15 +72,17 @@ class StampReader:
                 count = self._excel_days(column, is_named)
             else:
                 count = numeric_time.epoch_of(lowest, highest)
-        if count is None and (is_whole or not may_be_dated):
-            self._refuse(column, (numbers % 1 != 0) if not is_whole else np.False_, "an integer step")  # type: ignore[arg-type]
-            if max(highest, -lowest) > LARGEST_TICK:
-                self._refuse(column, np.abs(numbers) > LARGEST_TICK, "a date or an integer step")
-            return Stamps(numbers, dated=False), Clock({name: pl.Int64()})  # type: ignore[arg-type]
-        count = count or numeric_time.SECONDS
-        if max(highest, -lowest) * count.unit > LARGEST_TICK / 32:
-            self._refuse(column, np.abs(numbers) * float(count.unit) > LARGEST_TICK / 32, "a time")
-        return Stamps(count.ticks(numbers), True), Clock({name: pl.Int64() if is_whole else pl.Float64()}, count=count)
+            count = count or (None if is_whole else numeric_time.SECONDS)
+
+        largest = LARGEST_TICK if count is None else _LONGEST_TIME / count.unit
+        if max(highest, -lowest) > largest:
+            self._refuse(column, np.abs(numbers) > largest, "a date or a step")
+        if count:
+            kind = pl.Int64() if is_whole else pl.Float64()
+            return Stamps(count.ticks(numbers), True), Clock({name: kind}, count=count)
+        if not is_whole:
+            self._refuse(column, numbers % 1 != 0, "an integer step")
+        return Stamps(numbers, dated=False), Clock({name: pl.Int64()})
 
     def _excel_days(self, column: pl.Series, is_named: bool) -> Count | None:
         """A spreadsheet counts days since 1900, and seconds or steps may be numbers of the same size."""
@@ -92,11 +94,10 @@ class StampReader:
             raise self._sheet.error(column, 0, lambda cell: f"{cell} may be a date; {advice}", "ambiguous_date")
         return None
 
-    def _numbers(self, column: pl.Series, expected: str) -> Ints | Floats:
+    def _numbers(self, column: pl.Series, expected: str) -> Numbers:
         """Integers, if they are all whole."""
-        if (whole := column.cast(pl.Int64, strict=False) if not column.dtype.is_float() else None) is not None:
-            if not whole.has_nulls():
-                return whole.to_numpy()
+        if not column.dtype.is_float() and not (whole := column.cast(pl.Int64, strict=False)).has_nulls():
+            return whole.to_numpy()
         text = as_text(column)
         self._refuse(text, text.is_null(), "a stamp")
         if not (whole := text.str.replace(r"\.0*$", "").cast(pl.Int64, strict=False)).has_nulls():
@@ -106,11 +107,11 @@ class StampReader:
         return numbers
 
     def _from_parts(self, columns: list[pl.Series]) -> tuple[Stamps, Clock]:
-        parts = dict(zip(_parts_of(columns), columns, strict=True))
+        parts = dict(zip(parts_of(columns), columns, strict=True))
         clock = Clock({each.name: pl.Int64() for each in columns}, tuple(parts))
         if list(parts) == ["date", "clock"] and not (parts["date"].dtype.is_numeric() or self._format == "excel"):
             day = as_text(parts["date"]).str.replace(r"[T ]00:00(:00(\.0+)?)?$", "")
-            if not _is_number(day[0]):  # together, since a format may be of the whole
+            if not _is_number(day[0] or ""):  # together, since a format may be of the whole
                 return read_dates(self._sheet, day + " " + as_text(parts["clock"]), self._format, self._notes), clock
 
         numbers = {part: self._part(column, part) for part, column in parts.items() if part not in ("date", "clock")}
@@ -125,15 +126,15 @@ class StampReader:
             stamps = replace(days, ticks=days.ticks // DAY * DAY + within)
         else:
             ticks, is_valid = numeric_time.from_parts(numbers)
-            finest = next(column for part, column in reversed(parts.items()) if part in PARTS[:7])
+            finest = next(column for part, column in reversed(parts.items()) if part in DAY_PARTS)
             self._refuse(finest, ~is_valid, f"a date in {listing(each.name for each in columns)}")
             stamps = Stamps(ticks, True)
         if "clock" in parts:
             stamps = replace(stamps, ticks=stamps.ticks + read_times_of_day(self._sheet, as_text(parts["clock"])))
         return stamps, replace(clock, ends_at_24=bool(np.any(within == DAY)))
 
-    def _part(self, column: pl.Series, part: str) -> Ints:
-        if part in ("month", "quarter") and not _is_number(first_texts(column)[0]):
+    def _part(self, column: pl.Series, part: str) -> Numbers:
+        if part in ("month", "quarter") and not any(map(_is_number, first_texts(column))):
             names = MONTHS if part == "month" else ["q1", "q2", "q3", "q4"]
             short = as_text(column).str.to_lowercase().str.slice(0, 3)
             found = short.replace_strict(names, range(1, len(names) + 1), default=None, return_dtype=pl.Int64)
@@ -143,7 +144,7 @@ class StampReader:
         self._refuse(column, (np.abs(numbers) > 9999) | ((numbers % 1 != 0) & (part != "second")), f"a whole {part}")
         if part == "year" and numbers.max() < 100:
             return np.asarray(numbers + np.where(numbers < 70, 2000, 1900))
-        return numbers  # type: ignore[return-value]
+        return numbers
 
     def _rolling_over(self, ticks: Ints) -> Stamps:
         """Where the time of day falls back in rows that otherwise run on, a day has passed."""
@@ -164,7 +165,9 @@ class StampReader:
 
 
 def _typed(column: pl.Series) -> Stamps:
-    if column.dtype == pl.Datetime("us") and not column.dtype.time_zone:  # type: ignore[attr-defined]
+    if column.dtype == pl.Duration:
+        return Stamps(column.dt.total_microseconds().to_numpy(), dated=True)
+    if column.dtype == pl.Datetime("us"):
         return Stamps(column.to_numpy().view(np.int64), dated=True)  # without a copy
     instants = column.dt.epoch("us").to_numpy()
     if getattr(column.dtype, "time_zone", None) is None:
@@ -175,33 +178,3 @@ def _typed(column: pl.Series) -> Stamps:
 
 def _is_number(text: str) -> bool:
     return text.lstrip("+-").replace(",", ".").replace(".", "", 1).isdecimal()
-
-
-def _parts_of(columns: list[pl.Series]) -> list[str]:
-    """What each column holds: by its content, by its name, or as the part after the last."""
-    parts: list[str] = []
-    for column in columns:
-        named, first = meaning(column.name), "".join(first_texts(column)[:1])
-        is_date = (
-            column.dtype in (pl.Date, pl.Datetime) or DATE.fullmatch(first) or (first.isdecimal() and len(first) > 4)
-        )
-        if is_time_of_day(column) and (parts or not is_date):
-            part = "clock"
-        elif is_date and "date" not in parts:
-            part = "date"
-        elif named in PARTS[1:] and named not in parts and not (named == "month" and "hour" in parts):
-            part = named
-        else:
-            part = _IN_TURN.get(parts[-1], "") if parts else "year" if _is_number(first) else "date"
-        parts.append(part)
-    found = set(parts)
-    has_day = "date" in found or "day of year" in found or {"month", "day"} <= found
-    days = found & set(PARTS[:7])
-    is_day = days == {"date"} or ("year" in days and days - {"year"} in _WITHIN_A_YEAR)
-    if "" in found or len(found) < len(parts) or not is_day or (found - days and not has_day):
-        expected = "one column; a date and a time of day or hour; or a year and the parts after it"
-        raise InputError(f"--time: expected {expected}, found {listing(each.name for each in columns)}")
-    return parts
-
-
-_WITHIN_A_YEAR = [set(), {"quarter"}, {"month"}, {"week"}, {"day of year"}, {"month", "day"}]

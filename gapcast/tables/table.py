@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 import polars as pl
 
+from gapcast.errors import InputError
 from gapcast.series.arrays import Floats, Ints
 from gapcast.series.dataset import Dataset
 from gapcast.series.gridding import EACH, LATEST, CellLimit, Placement, Readings, in_row_order, put_on_grid
@@ -72,6 +73,8 @@ def read_table(
     Training needs one step for all series, and answering allows `own_steps`. `stray_option` is the option that
     would accept a stray stamp; None accepts it.
     """
+    if given.frame.is_empty():
+        raise InputError("the table has no rows", "empty_table")
     limit = most_cells or max(_CELLS_ALWAYS_ALLOWED, _CELLS_FOR_EACH_GIVEN * given.frame.height * given.frame.width)
     sheet, options = turn(given, options.with_whole_names(given.frame.columns), trained)
     if stray_option == "--freq" and options.freq:

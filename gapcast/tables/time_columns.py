@@ -11,9 +11,9 @@ from gapcast.series.arrays import Floats
 from gapcast.tables.dates import DATE, TIME_OF_DAY, fits_format
 from gapcast.tables.numeric_time import is_compact, is_steady_epoch
 from gapcast.tables.sheet import as_text, first_texts, stable_order
-from gapcast.tables.vocabulary import MONTHS, PARTS, meaning
+from gapcast.tables.vocabulary import CLOCK_PARTS, DAY_PARTS, MONTHS, PARTS, meaning
 
-RANGES = {
+_RANGES = {
     "year": (0, 2999),
     "quarter": (1, 4),
     "month": (1, 12),
@@ -25,6 +25,18 @@ RANGES = {
     "second": (0, 60),
 }
 _ALSO_MEASURED = {"h", "hr", "min", "mm", "sec"}  # a height, a heart rate, a minimum, rain
+_NEXT_PART = {
+    "year": "month",
+    "month": "day",
+    "day": "hour",
+    "day of year": "hour",
+    "date": "hour",
+    "hour": "minute",
+    "minute": "second",
+}
+_DAYS = [{"date"}, {"year", "day of year"}, {"year", "month", "day"}]
+_LONGER_PERIODS = [{"year"}, {"year", "quarter"}, {"year", "month"}, {"year", "week"}]
+_NUMBERED = ("date", "time", "year", "day of year", "day", "week", "month", *CLOCK_PARTS, "perhaps time")
 _SAMPLE = 100_000
 _MONTH = re.compile(rf"({'|'.join(MONTHS)})[a-z]*\.?|q[1-4]", re.IGNORECASE)
 _LONG_NUMBER = re.compile(r"\d{8,19}(\.\d*)?")
@@ -60,6 +72,27 @@ def is_time_of_day(column: pl.Series) -> bool:
     return column.dtype == pl.Time or _mostly(column, TIME_OF_DAY, 1)
 
 
+def parts_of(columns: Sequence[pl.Series]) -> list[str]:
+    """What each of the time columns holds: by its content, by its name, or as the part after the last."""
+    parts: list[str] = []
+    for column in columns:
+        named, first = meaning(column.name), "".join(first_texts(column)[:1])
+        is_date = column.dtype in (pl.Date, pl.Datetime) or DATE.fullmatch(first) or re.fullmatch(r"\d{5,}", first)
+        if is_time_of_day(column) and (parts or not is_date):
+            parts.append("clock")
+        elif is_date and "date" not in parts:
+            parts.append("date")
+        elif named in PARTS[1:] and named not in parts and not (named == "month" and "hour" in parts):
+            parts.append(named)
+        else:
+            parts.append(_NEXT_PART.get(parts[-1], "") if parts else "year" if first.isdecimal() else "date")
+    found = set(parts)
+    if "" in found or len(found) < len(parts) or not (found & set(DAY_PARTS) in _DAYS or found in _LONGER_PERIODS):
+        expected = "one column; a date and a time of day or hour; or a year and the parts after it"
+        raise InputError(f"--time: expected {expected}, found {listing(each.name for each in columns)}")
+    return parts
+
+
 def is_part_of_time(column: pl.Series, *, has_time: bool) -> bool:
     """Such as the year beside a date, which no one wants modelled."""
     named = meaning(column.name)
@@ -68,7 +101,7 @@ def is_part_of_time(column: pl.Series, *, has_time: bool) -> bool:
     if named == "time":  # beside a date, a time may be how long something took
         values = _numbers(column)
         return bool(len(values) > 2 and (np.diff(values) >= 0).mean() > 0.9)
-    return named in RANGES and column.name.lower() not in _ALSO_MEASURED and _holds_part(column, named)
+    return named in _RANGES and column.name.lower() not in _ALSO_MEASURED and _holds_part(column, named)
 
 
 class _Search:
@@ -120,25 +153,16 @@ class _Search:
         return []
 
     def times_of_day(self) -> list[str]:
+        for column in self._named("time"):
+            if column.dtype == pl.Duration and column.is_sorted():
+                return [column.name]
         clocks = [each for each in self._columns if is_time_of_day(each)]
         named = [each for each in clocks if meaning(each.name) in ("time", "hour", "date", "perhaps time")]
         return [each.name for each in named or clocks if named or as_text(each).str.zfill(8).is_sorted()][:1]
 
     def numbers(self, dated: bool | None = None) -> list[str]:
         """A column of years, steps or seconds. Its name makes it a candidate, and its order decides."""
-        for named in (
-            "date",
-            "time",
-            "year",
-            "day of year",
-            "day",
-            "week",
-            "month",
-            "hour",
-            "minute",
-            "second",
-            "perhaps time",
-        ):
+        for named in _NUMBERED:
             for column in self._named(named):
                 values = _numbers(column)
                 if np.isnan(values).mean() > 0.5 or not self._has_readings_besides(column):
@@ -166,7 +190,7 @@ class _Search:
         for column in named:
             if column.name in coarser or (part == "minute" != meaning(column.name) and column.name.lower() != "mm"):
                 continue
-            is_in_doubt = part in PARTS[-3:] and column.name.lower() in _ALSO_MEASURED
+            is_in_doubt = part in CLOCK_PARTS and column.name.lower() in _ALSO_MEASURED
             if _holds_part(column, part) and (not is_in_doubt or self._repeats(coarser)):
                 return column.name
         return None
@@ -181,7 +205,7 @@ class _Search:
             return clocks
         hours = [each.name for each in self._named("time") if each.name not in day and _holds_part(each, "hour")]
         names = hours[:1] if hours and self._repeats(day) else []
-        for part in PARTS[-3 + len(names) :]:
+        for part in CLOCK_PARTS[len(names) :]:
             if (name := self._part(part, day + names)) is None:
                 break
             names.append(name)
@@ -251,7 +275,7 @@ def _numbers(column: pl.Series) -> Floats:
 def _holds_part(column: pl.Series, part: str) -> bool:
     if part in ("month", "quarter") and _mostly(column, _MONTH):
         return True
-    values, (lowest, highest) = _numbers(column), RANGES[part]
+    values, (lowest, highest) = _numbers(column), _RANGES[part]
     values = values[~np.isnan(values)]
     fits = (values >= lowest) & (values <= highest) & ((values % 1 == 0) | (part == "second"))
     if part == "hour" and len(values) and values.max() > 24:  # as 930 for half past nine

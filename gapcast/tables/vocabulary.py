@@ -11,8 +11,10 @@ UNIT = (
     r"|[kmg]?wh?|[kmµμ]?[vag]|[kcmµμ]?m[23²³]?|m?[ls]|k?hz|[cfkh]|min|mph|ft|in|lbs?|rpm|bpm|cfs|mmhg|\S{1,5}/\S{1,6}"
 )
 
-PARTS = ("date", "year", "quarter", "month", "week", "day of year", "day", "clock", "hour", "minute", "second")
-"""What a time column may hold, from the coarsest."""
+DAY_PARTS = ("date", "year", "quarter", "month", "week", "day of year", "day")
+CLOCK_PARTS = ("hour", "minute", "second")
+PARTS = (*DAY_PARTS, *CLOCK_PARTS, "clock")
+"""What a time column may hold."""
 
 _ENTITY = "station|stations|stn|site|sensor|device|logger|meter|store|shop|location|series|gauge|patient|subject"
 _MEANINGS = {

@@ -60,7 +60,7 @@ def write_workbook(frames: Iterable[pl.DataFrame], sink: IO[bytes]) -> None:
             if not row:
                 sheet.write_row(0, 0, frame.columns)
             frame = pl.DataFrame([_storable(column) for column in frame])
-            own = [styles.get(kind.base_type()) for kind in frame.dtypes]  # type: ignore[call-overload]
+            own = [styles.get(kind.base_type()) for kind in frame.dtypes]
             for cells in frame.iter_rows():
                 row += 1
                 for column, cell in enumerate(cells):
