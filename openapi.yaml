@@ -20,11 +20,27 @@ paths:
               schema:
                 type: string
                 format: binary
+            text/tab-separated-values:
+              schema:
+                type: string
+                format: binary
             application/vnd.apache.parquet:
               schema:
                 type: string
                 format: binary
             application/vnd.apache.arrow.stream:
+              schema:
+                type: string
+                format: binary
+            application/vnd.apache.arrow.file:
+              schema:
+                type: string
+                format: binary
+            application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
+              schema:
+                type: string
+                format: binary
+            application/x-ndjson:
               schema:
                 type: string
                 format: binary
@@ -166,14 +182,20 @@ paths:
           type: string
       - name: time
         in: query
-        description: With a table body. The time column; or two, a date and a time
-          of day or hour.
+        description: With a table body. The time column; or several, such as a date
+          and an hour, or year,month,day.
         schema:
           type: string
       - name: time_format
         in: query
         description: With a table body. A strptime format, of the whole stamp or of
-          its date.
+          its date; or excel.
+        schema:
+          type: string
+      - name: across
+        in: query
+        description: With a table body. Time runs across the columns. By default the
+          header shows it.
         schema:
           type: string
       - name: id
@@ -210,19 +232,42 @@ paths:
           type: string
       - name: freq
         in: query
-        description: 'With a table body. The grid step: 30min, 1h, 1d, 1bd, 1w, 1mo,
-          or an integer.'
+        description: 'With a table body. The grid step: 30min, 1h, 1d, 1bd, 1w, 1sm,
+          1mo, or an integer.'
+        schema:
+          type: string
+      - name: combine
+        in: query
+        description: 'With a table body. For readings that share a step: mean, sum
+          or last.'
         schema:
           type: string
       - name: missing
         in: query
         description: 'With a table body. Further marks of a missing value: -200, or
-          temp=0 for one column.'
+          temp=0 for one column. none keeps every number.'
         schema:
           type: string
       - name: decimal
         in: query
         description: With a table body. The decimal mark, where 1,234 is ambiguous.
+        schema:
+          type: string
+      - name: encoding
+        in: query
+        description: With a table body. A text file's encoding, such as cp1251. By
+          default it is guessed.
+        schema:
+          type: string
+      - name: sheet
+        in: query
+        description: With a table body. A workbook's sheet. By default the first.
+        schema:
+          type: string
+      - name: like_input
+        in: query
+        description: 'With a table body. Impute only: the table as it came, with its
+          gaps filled.'
         schema:
           type: string
       requestBody:
@@ -259,11 +304,35 @@ paths:
             schema:
               type: string
               format: binary
-          application/vnd.apache.parquet: &id002
+          text/tab-separated-values: &id002
             schema:
               type: string
               format: binary
-          application/vnd.apache.arrow.stream: &id003
+          application/vnd.apache.parquet: &id003
+            schema:
+              type: string
+              format: binary
+          application/vnd.apache.arrow.stream: &id004
+            schema:
+              type: string
+              format: binary
+          application/vnd.apache.arrow.file: &id005
+            schema:
+              type: string
+              format: binary
+          application/vnd.openxmlformats-officedocument.spreadsheetml.sheet: &id006
+            schema:
+              type: string
+              format: binary
+          application/x-ndjson: &id007
+            schema:
+              type: string
+              format: binary
+          application/gzip: &id008
+            schema:
+              type: string
+              format: binary
+          application/zip: &id009
             schema:
               type: string
               format: binary
@@ -284,11 +353,27 @@ paths:
               schema:
                 type: string
                 format: binary
+            text/tab-separated-values:
+              schema:
+                type: string
+                format: binary
             application/vnd.apache.parquet:
               schema:
                 type: string
                 format: binary
             application/vnd.apache.arrow.stream:
+              schema:
+                type: string
+                format: binary
+            application/vnd.apache.arrow.file:
+              schema:
+                type: string
+                format: binary
+            application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
+              schema:
+                type: string
+                format: binary
+            application/x-ndjson:
               schema:
                 type: string
                 format: binary
@@ -430,14 +515,20 @@ paths:
           type: string
       - name: time
         in: query
-        description: With a table body. The time column; or two, a date and a time
-          of day or hour.
+        description: With a table body. The time column; or several, such as a date
+          and an hour, or year,month,day.
         schema:
           type: string
       - name: time_format
         in: query
         description: With a table body. A strptime format, of the whole stamp or of
-          its date.
+          its date; or excel.
+        schema:
+          type: string
+      - name: across
+        in: query
+        description: With a table body. Time runs across the columns. By default the
+          header shows it.
         schema:
           type: string
       - name: id
@@ -474,19 +565,42 @@ paths:
           type: string
       - name: freq
         in: query
-        description: 'With a table body. The grid step: 30min, 1h, 1d, 1bd, 1w, 1mo,
-          or an integer.'
+        description: 'With a table body. The grid step: 30min, 1h, 1d, 1bd, 1w, 1sm,
+          1mo, or an integer.'
+        schema:
+          type: string
+      - name: combine
+        in: query
+        description: 'With a table body. For readings that share a step: mean, sum
+          or last.'
         schema:
           type: string
       - name: missing
         in: query
         description: 'With a table body. Further marks of a missing value: -200, or
-          temp=0 for one column.'
+          temp=0 for one column. none keeps every number.'
         schema:
           type: string
       - name: decimal
         in: query
         description: With a table body. The decimal mark, where 1,234 is ambiguous.
+        schema:
+          type: string
+      - name: encoding
+        in: query
+        description: With a table body. A text file's encoding, such as cp1251. By
+          default it is guessed.
+        schema:
+          type: string
+      - name: sheet
+        in: query
+        description: With a table body. A workbook's sheet. By default the first.
+        schema:
+          type: string
+      - name: like_input
+        in: query
+        description: 'With a table body. Impute only: the table as it came, with its
+          gaps filled.'
         schema:
           type: string
       requestBody:
@@ -520,8 +634,14 @@ paths:
                 - - 0.06
                   - 0.54
           text/csv: *id001
-          application/vnd.apache.parquet: *id002
-          application/vnd.apache.arrow.stream: *id003
+          text/tab-separated-values: *id002
+          application/vnd.apache.parquet: *id003
+          application/vnd.apache.arrow.stream: *id004
+          application/vnd.apache.arrow.file: *id005
+          application/vnd.openxmlformats-officedocument.spreadsheetml.sheet: *id006
+          application/x-ndjson: *id007
+          application/gzip: *id008
+          application/zip: *id009
   /forecast:
     post:
       summary: Forecast
@@ -539,11 +659,27 @@ paths:
               schema:
                 type: string
                 format: binary
+            text/tab-separated-values:
+              schema:
+                type: string
+                format: binary
             application/vnd.apache.parquet:
               schema:
                 type: string
                 format: binary
             application/vnd.apache.arrow.stream:
+              schema:
+                type: string
+                format: binary
+            application/vnd.apache.arrow.file:
+              schema:
+                type: string
+                format: binary
+            application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
+              schema:
+                type: string
+                format: binary
+            application/x-ndjson:
               schema:
                 type: string
                 format: binary
@@ -685,14 +821,20 @@ paths:
           type: string
       - name: time
         in: query
-        description: With a table body. The time column; or two, a date and a time
-          of day or hour.
+        description: With a table body. The time column; or several, such as a date
+          and an hour, or year,month,day.
         schema:
           type: string
       - name: time_format
         in: query
         description: With a table body. A strptime format, of the whole stamp or of
-          its date.
+          its date; or excel.
+        schema:
+          type: string
+      - name: across
+        in: query
+        description: With a table body. Time runs across the columns. By default the
+          header shows it.
         schema:
           type: string
       - name: id
@@ -729,19 +871,42 @@ paths:
           type: string
       - name: freq
         in: query
-        description: 'With a table body. The grid step: 30min, 1h, 1d, 1bd, 1w, 1mo,
-          or an integer.'
+        description: 'With a table body. The grid step: 30min, 1h, 1d, 1bd, 1w, 1sm,
+          1mo, or an integer.'
+        schema:
+          type: string
+      - name: combine
+        in: query
+        description: 'With a table body. For readings that share a step: mean, sum
+          or last.'
         schema:
           type: string
       - name: missing
         in: query
         description: 'With a table body. Further marks of a missing value: -200, or
-          temp=0 for one column.'
+          temp=0 for one column. none keeps every number.'
         schema:
           type: string
       - name: decimal
         in: query
         description: With a table body. The decimal mark, where 1,234 is ambiguous.
+        schema:
+          type: string
+      - name: encoding
+        in: query
+        description: With a table body. A text file's encoding, such as cp1251. By
+          default it is guessed.
+        schema:
+          type: string
+      - name: sheet
+        in: query
+        description: With a table body. A workbook's sheet. By default the first.
+        schema:
+          type: string
+      - name: like_input
+        in: query
+        description: 'With a table body. Impute only: the table as it came, with its
+          gaps filled.'
         schema:
           type: string
       requestBody:
@@ -829,8 +994,14 @@ paths:
                 - 2026-03-03T16:00
                 - 2026-03-03T16:30
           text/csv: *id001
-          application/vnd.apache.parquet: *id002
-          application/vnd.apache.arrow.stream: *id003
+          text/tab-separated-values: *id002
+          application/vnd.apache.parquet: *id003
+          application/vnd.apache.arrow.stream: *id004
+          application/vnd.apache.arrow.file: *id005
+          application/vnd.openxmlformats-officedocument.spreadsheetml.sheet: *id006
+          application/x-ndjson: *id007
+          application/gzip: *id008
+          application/zip: *id009
   /models:
     get:
       summary: Models
@@ -947,6 +1118,12 @@ components:
           - integer
           - 'null'
           title: Id
+        freq:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Freq
+          description: The series' own step, where the series do not share one.
         error:
           anyOf:
           - $ref: '#/components/schemas/Error'
@@ -1032,7 +1209,8 @@ components:
           - type: string
           - type: 'null'
           title: Freq
-          description: The grid step, where the request had timestamps.
+          description: The grid step, where the request had timestamps that share
+            one.
         notes:
           items:
             type: string
@@ -1115,7 +1293,8 @@ components:
           - type: string
           - type: 'null'
           title: Freq
-          description: The grid step, where the request had timestamps.
+          description: The grid step, where the request had timestamps that share
+            one.
         notes:
           items:
             type: string
@@ -1143,6 +1322,12 @@ components:
           - integer
           - 'null'
           title: Id
+        freq:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Freq
+          description: The series' own step, where the series do not share one.
         error:
           anyOf:
           - $ref: '#/components/schemas/Error'
@@ -1320,7 +1505,13 @@ components:
       - line
       - step
       title: Grid
-      description: Step number `n` lies at `phase + n * step` on the line.
+      description: 'Step number `n` lies at `phase + n * step` on the line.
+
+
+        Two days of each month are not equally far apart. The phase is then the first,
+        plus `MONTH` times the second''s
+
+        number from 0, which is by default the 15th''s.'
     Health:
       properties:
         status:
@@ -1521,7 +1712,8 @@ components:
           - type: string
           - type: 'null'
           title: Freq
-          description: The grid step, where the request had timestamps.
+          description: The grid step, where the request had timestamps that share
+            one.
         notes:
           items:
             type: string
@@ -1549,6 +1741,12 @@ components:
           - integer
           - 'null'
           title: Id
+        freq:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Freq
+          description: The series' own step, where the series do not share one.
         error:
           anyOf:
           - $ref: '#/components/schemas/Error'
@@ -2145,6 +2343,17 @@ components:
           - string
           - integer
           - 'null'
+        combine:
+          anyOf:
+          - enum:
+            - mean
+            - sum
+            - last
+            type: string
+          - type: 'null'
+          default: null
+          description: For readings that share a step. By default, their mean.
+          title: Combine
       required:
       - series
       title: JsonRequest

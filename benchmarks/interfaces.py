@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -33,6 +33,7 @@ SHAPES = [
     ("impute", "general-impute", 20, 1, (100_000,)),
     ("forecast", "general-forecast", 20, 1, (100_000,)),
 ]
+_LARGE = 50_000_000
 _OPTIONS = ["--passes", "0", "--id", "id", "--time", "time"]
 _PEAK = """
 import resource, subprocess, sys
@@ -67,9 +68,14 @@ def interfaces(http: httpx.Client, task: str, model: gapcast.Model, frame: pl.Da
     frame.write_csv(folder / "in.csv")
     parquet = io.BytesIO()
     frame.write_parquet(parquet)
-    arrays = [each.select(channels).to_numpy(order="c") for each in frame.partition_by("id")]
+    parts = frame.partition_by("id")
+    arrays = [each.select(channels).to_numpy(order="c") for each in parts]
+    series = [
+        {"id": part["id"][0], "timestamps": part["time"].to_list(), "values": values}
+        for part, values in zip(parts, arrays, strict=True)
+    ]
     json = orjson.dumps(
-        {"model": name, "series": [{"values": each} for each in arrays], "passes": 0}, option=orjson.OPT_SERIALIZE_NUMPY
+        {"model": name, "channels": channels, "series": series, "passes": 0}, option=orjson.OPT_SERIALIZE_NUMPY
     )
     remote = gapcast.Client(str(http.base_url)).model(name)
 
@@ -90,24 +96,31 @@ def interfaces(http: httpx.Client, task: str, model: gapcast.Model, frame: pl.Da
     return [1000 * fastest(way) for way in ways]
 
 
-def peak_memory(folder: Path) -> None:
-    model = gapcast.load("gait")
+def large_files(folder: Path) -> Iterator[tuple[str, list[str]]]:
+    """Writes `large.parquet` with 50 million cells in each shape in turn, and gives the model and options for it."""
+    path, gait = folder / "large.parquet", gapcast.load("gait")
     for name, length in (("one series", None), ("series of 1,000 steps", 1000)):
-        readings(model, 50_000_000 // len(model.card.channels) + 1, length).write_parquet(folder / "large.parquet")
-        command = [
-            *GAPCAST,
-            "impute",
-            "gait",
-            folder / "large.parquet",
-            *_OPTIONS,
-            "--out",
-            folder / "out.parquet",
-        ]
+        readings(gait, _LARGE // len(gait.card.channels) + 1, length).write_parquet(path)
+        yield f"13 channels, {name}", ["gait"]
+    wide = readings(gait, _LARGE // len(gait.card.channels) + 1, 1000)
+    wide.unpivot(index=["id", "time"]).sort("id", "time", maintain_order=True).write_parquet(path)
+    yield "long form", ["gait", "--variable", "variable", "--value", "value"]
+    general = gapcast.load("general")
+    readings(general, _LARGE, 10_000, 1).write_parquet(path)
+    yield "one channel, series of 10,000 steps", ["general"]
+    one = readings(general, _LARGE, None, 1)
+    one.with_columns(time=datetime(2026, 1, 5) + pl.duration(seconds=pl.int_range(_LARGE))).write_parquet(path)
+    yield "one channel, one series", ["general"]
+
+
+def peak_memory(folder: Path) -> None:
+    for name, (model, *options) in large_files(folder):
+        files = [folder / "large.parquet", "--out", folder / "out.parquet"]
+        command = [*GAPCAST, "impute", model, *files, *_OPTIONS, *options]
         began = time.perf_counter()
         kibibytes = subprocess.run([sys.executable, "-c", _PEAK, *command], check=True, capture_output=True).stdout
-        row(
-            f"50 million cells, {name}", f"{int(kibibytes) * 1024 / 1e9:.2f} GB", f"{time.perf_counter() - began:.0f} s"
-        )
+        seconds = time.perf_counter() - began
+        row(f"50 million cells, {name}", f"{int(kibibytes) * 1024 / 1e9:.2f} GB", f"{seconds:.0f} s")
 
 
 def main(folder: Path) -> None:

@@ -51,18 +51,19 @@ def turn(sheet: Sheet, options: TableOptions, trained: Trained) -> tuple[Sheet, 
     kept = [name for name in others if name in (id, year) or named.find(name) or not numbers.is_numeric(name)]
     time, value = unused_name(part, kept), unused_name("value", kept)
 
+    if options.id and not (options.variable or options.combine):
+        ids = frame[sheet.find(options.id, "--id")]
+        is_again = ~frame.select(pl.struct(ids.name, *filter(None, [year])).is_first_distinct()).to_series()
+        problem = "{} has a row already; give --variable for the column that tells them apart, or --combine"
+        sheet.refuse(ids, is_again, problem.format, "duplicate_id")
+
     rows, columns = np.divmod(np.arange(frame.height * len(labels)), len(labels))
     cells = frame.select(list(labels))
     if len(set(cells.dtypes)) > 1:
         cells = cells.cast(pl.Float64 if all(kind.is_numeric() for kind in cells.dtypes) else pl.String)
     values = pl.concat(cells.get_columns()).gather(columns * frame.height + rows).alias(value)
     turned = [column.gather(rows) for column in frame.select(kept)]
-    if (
-        id is None
-        and not (year or options.variable)
-        and frame.height > 1
-        and all(frame[name].n_unique() == 1 for name in kept)
-    ):
+    if id is None and not (year or options.variable) and frame.height > 1:
         id = unused_name("row", kept)
         turned.insert(0, pl.Series(id, rows + 1))
     turned += [pl.Series(time, list(labels.values())).gather(columns), values]

@@ -165,6 +165,8 @@ def _spaced(dates: pl.Series) -> pl.Series:
         r"^(\d{4})m?(q|w|\d\d?$)", "$1 $2"
     )
     spaced = spaced.str.replace_many({"q1": "1", "q2": "4", "q3": "7", "q4": "10", "sept ": "sep "})
+    if spaced.str.contains(r"^[a-z]+ \d\d$").all() and 1.2 * len(spaced.str.head(3).rle()) > len(spaced) > 1:
+        return "1 " + spaced  # Jan-25 followed by Feb-25 is no day
     return spaced.str.replace(r"^\d{4} \w+$", "$0 1")
 
 

@@ -8,6 +8,7 @@ import polars as pl
 from gapcast.errors import InputError, listing, quote
 from gapcast.series.arrays import Ints
 from gapcast.series.stamps import Stamps
+from gapcast.tables.sheet import first_texts
 from gapcast.tables.vocabulary import meaning
 
 _ROWS_THAT_SHOW_SERIES = 5000
@@ -38,14 +39,31 @@ def _check_repeats(keys: pl.DataFrame, columns: Sequence[pl.Series]) -> None:
         if 1 < counts[column.name] <= keys.height / 2
         and 2 * keys.with_columns(id=column).is_duplicated().sum() < repeats
     ]
+    likely = [name for name in likely if counts[name] <= 3 * counts[likely[0]]]  # readings differ too, but more
+    if not likely:
+        _check_joint_id(keys, [each for each in columns if 1 < counts[each.name] <= keys.height / 2])
     if likely:
-        likely = [name for name in likely if counts[name] <= 3 * counts[likely[0]]]  # readings differ too, but more
         raise InputError(
             f"{repeats:,} of {keys.height:,} rows repeat a stamp. If the table holds several series, give --id;"
             f" likely columns: {listing(likely, 4)}. If one is the hour, give --time DATE,HOUR."
             " If it is one series, give --id '' to have repeats averaged, and --combine sum to have them added",
             "repeated_stamps",
         )
+
+
+def _check_joint_id(keys: pl.DataFrame, columns: Sequence[pl.Series]) -> None:
+    """Such as a store and a product, of which neither is an id alone."""
+    names = [each for each in columns if meaning(each.name) in ("entity", "code") or _is_words(each)]
+    if len(names) > 1 and not keys.with_columns(id=pl.DataFrame(names).hash_rows()).is_duplicated().any():
+        raise InputError(
+            f"most rows repeat a stamp, and {listing(each.name for each in names)} together tell them apart."
+            " Join those into one column for --id, or give --id '' if it is one series",
+            "repeated_stamps",
+        )
+
+
+def _is_words(column: pl.Series) -> bool:
+    return not column.dtype.is_numeric() and any(text[0].isalpha() for text in first_texts(column))
 
 
 def _takes_turns(instants: Ints, column: pl.Series) -> bool:

@@ -25,7 +25,9 @@ Holds = Literal["time", "number"]
 _TYPED_COLUMNS, _TYPED_ROWS = 6, 4
 _LONGEST_FOOTER = 30
 _NUMBER = re.compile(r"[-+−<>(]?[$€£¥₹]? ?-?[.,]?\d[\d.,' \u00a0\u202f]*(e[-+]?\d+)? ?[%$€£)]?", re.IGNORECASE)
-_UNIT = re.compile(rf"{UNIT}|[(\[].*[)\]]|-|\d+[sdn]|utc|ts|rn|avg|smp|units?|yr|[ymdh]{{2,4}}[-/:.].*", re.IGNORECASE)
+_UNIT = re.compile(
+    rf"{UNIT}|[(\[].*[)\]]|-|\d+[sdn]|utc|ts|rn|avg|smp|units?|#?yr|mo|dy|hr|mn|[ymdh]{{2,4}}[-/:.].*", re.IGNORECASE
+)
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|mean|average)\b", re.IGNORECASE)
 _YEAR = re.compile(r"(1[6-9]|2[01])\d\d")
 
@@ -173,11 +175,11 @@ def _header_row(above: Sequence[Row], data: Sequence[Row], holds: dict[int, Hold
             line if _is_comment(row) else -line,
         )
 
-    lines = [line for line, row in enumerate(above) if could_be(row)]
-    # A comment names the columns only from just above them.
-    lines = [line for line in lines if not _is_comment(above[line]) or sum(map(_extent, above[line + 1 :])) <= 1] or [
-        line for line in lines if _is_comment(above[line]) and "time" in map(meaning, above[line])
-    ]
+    def is_last_word(line: int) -> bool:
+        """A comment names the columns only from just above them."""
+        return all(_extent(row) <= 1 or _is_units(row, holds) for row in above[line + 1 : line + 5])
+
+    lines = [line for line, row in enumerate(above) if could_be(row) and (not _is_comment(row) or is_last_word(line))]
     return max(lines, key=merit) if len(lines) > 1 else next(iter(lines), None)
 
 
@@ -196,9 +198,12 @@ def _names_by_numbers(row: Row, header: Row | None, below: Sequence[Row], known:
     cells = [cell.strip() for each in below if list(each) != list(row) for cell in each if _holds(cell.strip())]
     has_fractions = 2 * sum(not cell.lstrip("-").isdecimal() for cell in cells) > len(cells)
     longest = max((len(re.split("[.,]", cell.lstrip("-"))[0]) for cell in cells), default=99)
+    indexes = [int(each[0]) for each in below if each[0].isdecimal()]
+    has_index = len(indexes) > 1 and all(later == earlier + 1 for earlier, later in pairwise(indexes))
     is_counting = steps == {1} and (numbers[0] == "0" or (numbers[0] == "1" and has_words))
     return (
         set(numbers) <= set(known)
+        or (list(row) == ["", "0"] and has_index)
         or (is_counting and (has_fractions or not row[0] or len(numbers) > 3))
         or (has_fractions and min(map(len, numbers)) > longest + 1)
     )
@@ -224,7 +229,8 @@ def _footer_rows(frame: pl.DataFrame, holds: dict[int, Holds]) -> int:
             continue
         position, first = next((position, cell) for position, cell in enumerate(row) if cell)
         is_dated = "time" in holds.values() and _is_data(row, holds)
-        is_total = _TOTAL.match(first) and not is_dated and (frame[:, position].str.strip_chars() == first).sum() == 1
+        is_total = _TOTAL.match(first) and not is_dated and _has_numbers(row, holds)
+        is_total = is_total and (frame[:, position].str.strip_chars() == first).sum() == 1
         is_alone = _extent(row) == 1 and not _holds(first)
         is_remark = is_alone and (first.count(" ") > 1 or (holds.get(0) == "time" and not first[0].isdigit()))
         if not (is_total or _is_comment(row) or (is_remark and (0 in holds or ":" in first))):

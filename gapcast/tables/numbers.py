@@ -23,7 +23,9 @@ _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _SHORT_OR_EITHER = re.compile(r"[-+]?(\d{1,3}|[1-9]\d{0,2}\.\d{3})")
 _OTHER = {".": ",", ",": "."}
 # A letter joined to digits is a unit only if it is no mere letter: 5A is a class or a flat.
-_SIGNED = re.compile(rf"[-+(]?([$€£¥₹]|[a-z]{{1,2}}\$)? ?[-+]?[\d.,][\d., ']*?((?: |(?![a-z]$))(?:{UNIT}))?\)?")
+_SIGNED = re.compile(
+    rf"[-+(]?([$€£¥₹₽]|usd|eur|gbp|chf|kr|[a-z]{{1,2}}\$)? ?[-+]?[\d.,][\d., ']*?((?: |(?![a-z]$))(?:{UNIT}))?\)?"
+)
 _DATE_LIKE = re.compile(r"\d/|/\d")
 _BEYOND_RANGE = r"^([<>≤≥]=?[-+]?[\d.,]+|lo|low|hi|high|trace|t|tr|bdl|nd|<?lo[dq]|over|under)$"
 _SAMPLE = 2000
@@ -48,7 +50,8 @@ class NumberReader:
             return False
         words = self._words(sample)
         is_number = _parse(words, ".").is_not_null() | _parse(words, ",").is_not_null()
-        is_number |= words.str.contains(r"^[<>≤≥]=?-?[\d.,]+$")
+        if is_number.any() or words.str.contains(r"^[<>≤≥]").any():
+            is_number |= words.str.contains(_BEYOND_RANGE)
         return 2 * is_number.sum() >= words.count()
 
     def read(self, name: str) -> Floats:
@@ -147,6 +150,8 @@ class NumberReader:
         marks = _proven_marks(words)
         if not marks and is_either.any() and (has_comma.any() or self._sheet.dots != "decimal"):
             marks = self._marks_in_table
+        if not marks and self._sheet.dots == "decimal" and column.str.contains("[$£¥₹]").any():
+            return "."
         if len(marks) == 1:
             return next(iter(marks))
         # Whoever writes 987 without decimals would not write 1.050 with three.

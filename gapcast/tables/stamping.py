@@ -13,10 +13,14 @@ from gapcast.tables.clock import Clock
 from gapcast.tables.dates import DATE, read_dates, read_times_of_day
 from gapcast.tables.numeric_time import Count, Numbers
 from gapcast.tables.sheet import Sheet, as_text, first_texts, stable_order
-from gapcast.tables.time_columns import is_time_of_day, parts_of
+from gapcast.tables.time_columns import holds_month_names, is_time_of_day, parts_of
 from gapcast.tables.vocabulary import DAY_PARTS, MONTHS, meaning
 
 _NAMED_COUNTS = {"excel": numeric_time.EXCEL_DAYS, "%s": numeric_time.SECONDS}
+_NUMBERS_OF = {
+    "month": {name: number for number, month in enumerate(MONTHS, 1) for name in (month, f"m{number:02}")},
+    "quarter": {f"q{number}": number for number in range(1, 5)},
+}
 _EXCEL_RANGE = (20_000, 60_000)  # 1954 to 2064
 _LONGEST_TIME = 2**57  # microseconds, or 4,500 years
 
@@ -47,6 +51,8 @@ class StampReader:
         texts = first_texts(column)
         if not (self._format or any(map(DATE.fullmatch, texts))) and is_time_of_day(column):
             return self._rolling_over(read_times_of_day(self._sheet, as_text(column))), Clock({name: pl.Time()})
+        if not self._format and holds_month_names(column) and not any(map(DATE.fullmatch, texts)):
+            return self._months_in_turn(self._part(column, "month")), Clock({name: pl.Int64()}, ("month",))
         is_number = kind.is_numeric() or 2 * sum(map(_is_number, texts)) > len(texts)
         if is_number and (not self._format or self._format in _NAMED_COUNTS):
             return self._from_numbers(column, is_named)
@@ -135,9 +141,8 @@ class StampReader:
 
     def _part(self, column: pl.Series, part: str) -> Numbers:
         if part in ("month", "quarter") and not any(map(_is_number, first_texts(column))):
-            names = MONTHS if part == "month" else ["q1", "q2", "q3", "q4"]
             short = as_text(column).str.to_lowercase().str.slice(0, 3)
-            found = short.replace_strict(names, range(1, len(names) + 1), default=None, return_dtype=pl.Int64)
+            found = short.replace_strict(_NUMBERS_OF[part], default=None, return_dtype=pl.Int64)
             self._refuse(column, found.is_null(), f"a {part}")
             return found.to_numpy()
         numbers = self._numbers(column, f"a number for the {part}")
@@ -157,11 +162,23 @@ class StampReader:
         is_new_day = is_back & ((np.abs(rises) > 12 * HOUR) | (is_repeated and np.abs(rises) > HOUR))
         if not is_new_day.any() or (np.mean(is_back) > 0.34 and not is_repeated):
             return Stamps(ticks, True)
-        passed = np.append(0, np.cumsum(is_new_day))
-        days = np.empty(len(ticks), np.int64)
-        days[order] = passed - np.maximum.accumulate(passed * np.append(True, ~is_same))
         self._notes.append("with times of day and no date, a new day begins where the time falls back")
-        return Stamps(ticks + direction * days * DAY, True)
+        return Stamps(ticks + direction * DAY * _passed(is_new_day, is_same, order), True)
+
+    def _months_in_turn(self, months: Ints) -> Stamps:
+        """Without a year, a new one begins where the month falls back."""
+        order = stable_order(self._series)
+        is_same = self._series[order][1:] == self._series[order][:-1]
+        years = 1970 + _passed(np.diff(months[order]) < 0, is_same, order)
+        return Stamps(numeric_time.from_parts({"year": years, "month": months})[0], True)
+
+
+def _passed(is_new: Bools, is_same_series: Bools, order: Ints) -> Ints:
+    """How many periods have begun before each row of a series. The flags are between rows that follow in `order`."""
+    begun = np.append(0, np.cumsum(is_new))
+    passed = np.empty(len(order), np.int64)
+    passed[order] = begun - np.maximum.accumulate(begun * np.append(True, ~is_same_series))
+    return passed
 
 
 def _typed(column: pl.Series) -> Stamps:

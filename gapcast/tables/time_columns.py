@@ -9,8 +9,8 @@ import polars as pl
 from gapcast.errors import InputError, listing
 from gapcast.series.arrays import Floats
 from gapcast.tables.dates import DATE, TIME_OF_DAY, fits_format
-from gapcast.tables.numeric_time import is_compact, is_steady_epoch
-from gapcast.tables.sheet import as_text, first_texts, stable_order
+from gapcast.tables.numeric_time import epoch_of, is_compact, is_steady_epoch
+from gapcast.tables.sheet import UNNAMED, as_text, first_texts, stable_order
 from gapcast.tables.vocabulary import CLOCK_PARTS, DAY_PARTS, MONTHS, PARTS, meaning
 
 _RANGES = {
@@ -38,7 +38,9 @@ _DAYS = [{"date"}, {"year", "day of year"}, {"year", "month", "day"}]
 _LONGER_PERIODS = [{"year"}, {"year", "quarter"}, {"year", "month"}, {"year", "week"}]
 _NUMBERED = ("date", "time", "year", "day of year", "day", "week", "month", *CLOCK_PARTS, "perhaps time")
 _SAMPLE = 100_000
-_MONTH = re.compile(rf"({'|'.join(MONTHS)})[a-z]*\.?|q[1-4]", re.IGNORECASE)
+_MONTH = re.compile(rf"({'|'.join(MONTHS)})[a-z]*\.?|m\d\d", re.IGNORECASE)
+_QUARTER = re.compile(r"q[1-4]", re.IGNORECASE)
+_YEAR = re.compile(r"(18|19|20)\d\d")
 _LONG_NUMBER = re.compile(r"\d{8,19}(\.\d*)?")
 
 
@@ -72,6 +74,10 @@ def is_time_of_day(column: pl.Series) -> bool:
     return column.dtype == pl.Time or _mostly(column, TIME_OF_DAY, 1)
 
 
+def holds_month_names(column: pl.Series) -> bool:
+    return _mostly(column, _MONTH)
+
+
 def parts_of(columns: Sequence[pl.Series]) -> list[str]:
     """What each of the time columns holds: by its content, by its name, or as the part after the last."""
     parts: list[str] = []
@@ -82,6 +88,8 @@ def parts_of(columns: Sequence[pl.Series]) -> list[str]:
             parts.append("clock")
         elif is_date and "date" not in parts:
             parts.append("date")
+        elif _MONTH.fullmatch(first) or _QUARTER.fullmatch(first):
+            parts.append("quarter" if _QUARTER.fullmatch(first) else "month")
         elif named in PARTS[1:] and named not in parts and not (named == "month" and "hour" in parts):
             parts.append(named)
         else:
@@ -126,7 +134,7 @@ class _Search:
             if is_compact(_numbers(each))
             and (meaning(each.name) in ("date", "time") or self._orders(each, loosely=True))
         ]
-        epochs = [each for each in found if is_steady_epoch(_numbers(each)) and self._has_readings_besides(each)]
+        epochs = [each for each in found if self._is_epoch(each) and self._has_readings_besides(each)]
         return [each for each in compact or epochs if meaning(each.name) not in ("birth", "code", "entity")]
 
     def with_time_of_day(self, chosen: list[pl.Series], dates: list[pl.Series]) -> list[str]:
@@ -143,14 +151,15 @@ class _Search:
             if month and day and len(self._columns) > 2:
                 detail = f"columns {listing([month, day])} give dates without a year; add a year, or give --time ''"
                 raise InputError(detail, "ambiguous_time")
-            return []
+            return [month] if month and holds_month_names(self._frame[month]) else []
         within = [month, day] if month and day else [self._part("day of year", [])]
         if within[0]:
             names = [year, *filter(None, within)]
             return names + self._within_a_day(names, ())
         if finer := self._part("week", []) or month or self._part("quarter", []):
             return [year, finer]
-        return []
+        periods = (each for each in self._named("perhaps time") if holds_month_names(each) or _mostly(each, _QUARTER))
+        return next(([year, each.name] for each in periods), [])
 
     def times_of_day(self) -> list[str]:
         for column in self._named("time"):
@@ -171,15 +180,32 @@ class _Search:
                 if dated and named not in ("date", "year") and not np.nanmin(values) > 1e8:
                     continue
                 is_short = column.name.lower() in (*_ALSO_MEASURED, "t")
-                if self._orders(column, loosely=is_plain, evenly=is_short):
+                if self._orders(column, loosely=is_plain, ties=named != "year", evenly=is_short):
                     return [column.name]
-        return []
+        return [] if dated else self._first_of_years()
 
     def unread_text(self) -> list[str]:
         """A column that is named as the time and holds digits is refused if it cannot be read, not ignored."""
         texts = [each for each in (*self._named("date"), *self._named("time")) if each.dtype == pl.String]
         spelled = re.compile(r".*\d.*[-/:. a-z].*\d.*|[a-z]{3,9}[- ]\d+|\d+[- ][a-z]{3,9}", re.IGNORECASE)
         return [each.name for each in texts if _mostly(each, spelled) and np.isnan(_numbers(each)).all()][:1]
+
+    def _is_epoch(self, column: pl.Series) -> bool:
+        values = _numbers(column)
+        is_named = meaning(column.name) == "perhaps epoch" and epoch_of(np.nanmin(values), np.nanmax(values))
+        return is_steady_epoch(values) or bool(is_named and self._orders(column, loosely=True))
+
+    def _first_of_years(self) -> list[str]:
+        """The first column, whatever its name, if it counts the years."""
+        first = self._frame.to_series()
+        is_free = any(each.name == first.name for each in self._columns)
+        if not is_free or not (meaning(first.name) is None or first.name == UNNAMED.format(1)):
+            return []
+        if not _mostly(first, _YEAR, 1, typed=True) or not self._has_readings_besides(first):
+            return []
+        values = _numbers(first)
+        is_yearly = len(values) > 2 and np.mean(np.abs(np.diff(values)) == 1) >= 0.5 and np.nanmax(values) < 2100
+        return [first.name] if is_yearly and self._orders(first, loosely=True, ties=False) else []
 
     def _named(self, named: str) -> Iterator[pl.Series]:
         return (each for each in self._columns if meaning(each.name) == named)
@@ -197,6 +223,8 @@ class _Search:
 
     def _within_a_day(self, day: list[str], dates: Collection[str]) -> list[str]:
         clocks = [each.name for each in self._columns if each.name not in dates and is_time_of_day(each)]
+        if clocks and not self._repeats(day):  # beside daily rows, it may be the time of sunrise
+            clocks = [name for name in clocks if meaning(name) in ("time", "hour", "date", "perhaps epoch")]
         if len(clocks) > 1:
             raise InputError(
                 f"columns {listing(clocks)} all hold times of day; give --time DATE,TIME", "ambiguous_time"
@@ -223,8 +251,8 @@ class _Search:
             for each in others
         )
 
-    def _orders(self, column: pl.Series, *, loosely: bool = False, evenly: bool = False) -> bool:
-        """Whether the numbers put each series in order. `loosely` allows ties and shuffled rows."""
+    def _orders(self, column: pl.Series, *, loosely: bool = False, ties: bool = True, evenly: bool = False) -> bool:
+        """Whether the numbers put each series in order. `loosely` allows shuffled rows, and `ties`."""
         head, values = self._frame.head(_SAMPLE), _numbers(column)
         series = head.select(self._keys).hash_rows().to_numpy() if self._keys else np.zeros(len(values), int)
         order = stable_order(series)
@@ -235,7 +263,7 @@ class _Search:
         if evenly:
             is_even = np.isclose(rises, np.median(rises), rtol=0.05).mean() >= 0.7
             return bool(len(rises) > 2 and is_even and (rises > 0).all())
-        if (rises > 0).all() or (loosely and (rises >= 0).all() and rises.any()):
+        if (rises > 0).all() or (loosely and ties and (rises >= 0).all() and rises.any()):
             return bool(loosely or len(rises) > 2)
         is_dense = np.nanmax(values) - np.nanmin(values) < 4 * len(values) and not np.nanmax(values % 1)
         if not (np.mean(rises > 0) >= 0.8 or (loosely and (is_dense or np.nanmin(values) > 1e8))):
@@ -273,7 +301,7 @@ def _numbers(column: pl.Series) -> Floats:
 
 
 def _holds_part(column: pl.Series, part: str) -> bool:
-    if part in ("month", "quarter") and _mostly(column, _MONTH):
+    if part in ("month", "quarter") and _mostly(column, _MONTH if part == "month" else _QUARTER):
         return True
     values, (lowest, highest) = _numbers(column), _RANGES[part]
     values = values[~np.isnan(values)]

@@ -7,7 +7,7 @@ from functools import lru_cache
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 MISSING_WORDS = ["na", "n/a", "#n/a", "nan", "null", "<na>", "..", "...", "--", "---", "***", "****", "*****"]
 UNIT = (
-    r"[°º]\s?[cfk]?|deg\w*|celsius|fahrenheit|percent|[%‰$€£¥₹]|usd|eur|gbp|chf|pp[mb]|[hkm]?pa|m?bar|psi|db|lux"
+    r"[°º]\s?[cfk]?|deg\w*|celsius|fahrenheit|percent|[%‰$€£¥₹]|usd|eur|gbp|chf|zł|kr|kč|₽|pp[mb]|[hkm]?pa|m?bar|psi|db|lux"
     r"|[kmg]?wh?|[kmµμ]?[vag]|[kcmµμ]?m[23²³]?|m?[ls]|k?hz|[cfkh]|min|mph|ft|in|lbs?|rpm|bpm|cfs|mmhg|\S{1,5}/\S{1,6}"
 )
 
@@ -36,6 +36,7 @@ _MEANINGS = {
     "row number": r"#|record|rec no|recno|rownames?|row( ?(id|no|num|number))?|unnamed \d+|index level \d+|level \d",
     "perhaps row number": "index|idx|no|nr|num|number|n°|seq|sequence|sample|obs|line|s no|sr no",
     "entity": f"id|({_ENTITY})( ?(id|code|name|no|nr|num|number))?",
+    "perhaps epoch": r"dt|created|updated|(.* )?(time|ts|stamp|unix|utc|at)( .*)?",
     "code": r".* (id|code|cd)|code|zip|zipcode|postcode|plz|fips|sku|serial( no| number)?|wban|wmo|usaf",
 }
 _MEANING = re.compile("|".join(f"(?P<{name.replace(' ', '_')}>{words})" for name, words in _MEANINGS.items()))

@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
+from polars.testing import assert_frame_equal
 
 import gapcast
 from gapcast.errors import GapcastError, TooLargeError
@@ -104,3 +105,31 @@ def test_a_damaged_file_is_unreadable(format):
     with pytest.raises(GapcastError, match="the table is not") as error:
         read_sheet(b"PK\x03\x04 and no more", format, 1000)
     assert error.value.status == 400
+
+
+@pytest.mark.parametrize("options", [{}, {"variable": "name", "value": "v"}])
+@pytest.mark.parametrize("task", ["impute", "forecast"])
+def test_a_large_parquet_file_gets_the_answer_that_its_frame_gets(task, options, tmp_path, monkeypatch):
+    monkeypatch.setattr("gapcast.tables.large_parquet.FEWEST_ROWS", 1)
+    monkeypatch.setattr("gapcast.tables.large_parquet._PIECE_ROWS", 3)
+    frame = pl.DataFrame(
+        {
+            "id": [700] * 4 + [3] * 4,
+            "time": [datetime(2025, 1, day) for day in (1, 2, 3, 5)] * 2,
+            "name": ["a", "b"] * 4,
+            "v": [1, None, 3, 5, 2, 4, 6, 9.5],
+        }
+    )
+    frame.write_parquet(tmp_path / "in.parquet")
+    answer = getattr(gapcast.load("general"), task)
+    found, expected = (
+        answer(each, id="id", passes=0, **options).to_frame() for each in (tmp_path / "in.parquet", frame)
+    )
+    assert_frame_equal(found, expected)
+
+
+def test_json_lines_may_have_nan_for_a_gap_and_a_faulty_line_is_named():
+    table = read('{"v": 1, "w": "NaN x"}\n{"v": NaN}\n{"v": 3}\n')
+    assert (column(table), table.records.frame["w"][0]) == ([1, None, 3], "NaN x")
+    with pytest.raises(GapcastError, match="row 2"):
+        read('{"v": 1}\n{"v": 2,}\n')

@@ -26,6 +26,10 @@ GENERAL = gapcast.load("general")
         ("when", "2024-W51 2024-W52 2025-W02 2025-W03", "2024-12-30"),
         ("when", "2024M11 2024M12 2025M02 2025M03", "2025-01-01"),
         ("when", "11/2024 12/2024 2/2025 3/2025", "2025-01-01"),
+        ("Month", "Nov-24 Dec-24 Feb-25 Mar-25", "2025-01-01"),
+        ("year,month", "2024,M11 2024,M12 2025,M02 2025,M03", "2025-01-01"),
+        ("created", "1735689598 1735689599 1735689601 1735689602", "2025-01-01"),
+        ("season", "2023 2024 2026 2027", "2025"),
         ("month", "202411 202412 202502 202503", "2025-01-01"),
         ("Year", "2023 2024 2026 2027", "2025-01-01"),
         ("X", "2024123122 2024123123 2025010101 2025010102", "2025-01-01"),
@@ -53,6 +57,7 @@ def test_time_is_found_and_the_absent_step_gets_a_row_that_reads_back(header, ce
         ("date,v\n25/03/13,1\n25/03/14,2\n", r"row 2, .* --time-format %d/%m/%y or %y/%m/%d"),
         ("time,v\n45656.5,1\n45657.5,2\n", r"row 2, column 'time': .* --time-format excel"),
         ("year,month,day,v\n2025,2,28,1\n2025,2,30,2\n", r"row 3, column 'day': expected a date"),
+        ("t,shop,item,v\n" + "".join(f"2025-01-01,{shop},{item},1\n" for shop in "ab" for item in "xy"), "together"),
         ("month,day,v\n1,1,5\n1,2,6\n", r"without a year"),
         ("date,v\n1st of 3 2025,1\n2nd of 3 2025,2\n", r"row 2, column 'date': .* --time-format"),
         ("year,land,v\n2021,a,1\n2020,b,2\n2020,a,3\n2021,b,4\n", r"--id; likely columns: 'land'"),
@@ -78,6 +83,7 @@ def test_options_settle_the_time():
     "content",
     [
         "year,v\n1984,1\n1951,2\n1984,3\n2001,4\n1951,5\n",
+        "year,v\n1951,1\n1951,2\n1951,3\n1952,4\n1952,5\n",
         "birth_year,v\n1951,1\n1952,2\n1955,3\n1956,4\n1957,5\n",
         "T,v\n10.5,1\n11.25,2\n14,3\n14.5,4\n19,5\n",
         "meter,v\n1700000007,1\n1700000138,2\n1700000201,3\n1700000455,4\n1700000470,5\n",
@@ -86,6 +92,10 @@ def test_options_settle_the_time():
 def test_numbers_that_only_resemble_time_place_no_row(content):
     table = read(content)
     assert (table.records.roles.time, column(table, -1)) == ([], [1, 2, 3, 4, 5])
+
+
+def test_months_without_a_year_run_on_into_the_next():
+    assert column(read("month,v\nNov,1\nDec,2\nFeb,3\nMar,4\n")) == [1, 2, None, 3, 4]
 
 
 def test_a_heart_rate_and_a_minimum_beside_a_date_are_channels():
@@ -120,6 +130,14 @@ def test_years_across_become_a_series_for_each_row():
     assert (column(table), column(table, series=1), stamps(table)[0]) == ([1, None, 3], [50, 60, None], "2010-01-01")
     with pytest.raises(InputError, match="row 3, column '2011'"):
         read("Land,2010,2011,2012\nAy,1,2,3\nBee,4,x,6\n")
+
+
+def test_rows_across_that_share_an_id_are_not_averaged():
+    content = "Land,What,2010,2011,2012\nAy,pop,1,2,3\nAy,gdp,4,5,6\nBee,pop,7,8,9\nBee,gdp,1,2,3\n"
+    assert len(read(content).dataset.series) == 4
+    assert column(read(content, id="Land", variable="What")) == [4, 5, 6]
+    with pytest.raises(InputError, match=r"row 3, column 'Land': .* --variable"):
+        read(content, id="Land")
 
 
 def test_months_across_become_one_series_that_ends_on_its_last_reading():
