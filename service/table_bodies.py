@@ -51,8 +51,9 @@ def table_response(table: Table | None, card: Card, query: Query, answer: Answer
     body = io.BytesIO()
     table = table or table_of(query.series, answer.channels)
     write_answer(table, card, query, [answer.series], body, format := Format(media_type))
-    if table.given and table.given.text and format.is_text and table.given.text.encoding not in ("utf-8", "utf-8-sig"):
-        media_type += f"; charset={table.given.text.encoding}"
+    text = table.given.text if table.given else None
+    if text and text.is_kept_as(format) and not text.encoding.startswith("utf-8"):
+        media_type += f"; charset={text.encoding}"
     notes, length = answer.notes, _NOTES_BYTES
     while len(spelled := json.dumps(notes)) > _NOTES_BYTES:
         length //= 2

@@ -16,6 +16,9 @@ from gapcast.tables.sheet import Sheet, Turned, as_text, is_blank
 from gapcast.tables.time_columns import date_columns
 from gapcast.tables.vocabulary import MISSING_WORDS, MONTHS, meaning
 
+Labels = dict[str, int] | dict[str, str]
+"""The time that each column stands for."""
+
 _YEAR = re.compile(r"(?:[xy]|yr|fy)?((?:1[6-9]|2[01])\d\d)(?: \[\w+\])?", re.IGNORECASE)
 _MONTH_ENDS = ["uary", "ruary", "ch", "il", "", "e", "y", "ust", "tember", "ober", "ember", "ember"]
 _WITHIN_A_YEAR = {
@@ -35,9 +38,8 @@ def turn(sheet: Sheet, options: TableOptions, trained: Trained) -> tuple[Sheet, 
     year = next((name for name in others if meaning(name) == "year"), None) if part in _WITHIN_A_YEAR else None
     if options.across is None:
         is_channel = any(map(Names(labels).find, [*trained.channels, *(options.channels or [])]))
-        has_time = options.time or any(meaning(name) in ("year", "date", "time") for name in others if name != year)
         is_plain = len(labels) >= 3 and (year or part != "quarter")  # Q1 to Q4 may be questions
-        if not is_plain or is_channel or has_time or date_columns(frame.select(others).get_columns()):
+        if not is_plain or is_channel or options.time or _has_time(frame, [each for each in others if each != year]):
             return sheet, options
     elif not labels:
         raise InputError(f"--across: expected years, months or dates in the header, found {listing(others)}")
@@ -57,36 +59,48 @@ def turn(sheet: Sheet, options: TableOptions, trained: Trained) -> tuple[Sheet, 
         problem = "{} has a row already; give --variable for the column that tells them apart, or --combine"
         sheet.refuse(ids, is_again, problem.format, "duplicate_id")
 
-    rows, columns = np.divmod(np.arange(frame.height * len(labels)), len(labels))
-    cells = frame.select(list(labels))
-    if len(set(cells.dtypes)) > 1:
-        cells = cells.cast(pl.Float64 if all(kind.is_numeric() for kind in cells.dtypes) else pl.String)
-    values = pl.concat(cells.get_columns()).gather(columns * frame.height + rows).alias(value)
-    turned = [column.gather(rows) for column in frame.select(kept)]
+    turned, origin = _a_row_for_each_cell(sheet, kept, labels, time, value)
     if id is None and not (year or options.variable) and frame.height > 1:
         id = unused_name("row", kept)
-        turned.insert(0, pl.Series(id, rows + 1))
-    turned += [pl.Series(time, list(labels.values())).gather(columns), values]
-
+        turned.insert_column(0, pl.Series(id, origin.rows + 1))
     notes = [*sheet.notes, f"time runs across {counted(len(labels), 'column')}, so each cell became a row"]
     if left_out := [name for name in others if name not in kept]:
         notes.append(f"columns that are no time, and are left out: {listing(left_out)}")
-    origin = Turned(rows if sheet.kept is None else sheet.kept.to_numpy()[rows], columns, list(labels), value)
-    result = replace(sheet, frame=pl.DataFrame(turned), notes=notes, kept=None, turned=origin)
     times = [*filter(None, [year]), time]
+    sheet = _without_unread_end(replace(sheet, frame=turned, notes=notes, kept=None, turned=origin), times, value)
     roles = {"time": times, "id": id} | ({"value": value} if options.variable else {})
-    return _without_unread_end(result, times, value), options.model_copy(update=roles)
+    return sheet, options.model_copy(update=roles)
 
 
-def _time_labels(names: list[str]) -> tuple[str, dict[str, int] | dict[str, str]]:
+def _a_row_for_each_cell(
+    sheet: Sheet, kept: list[str], labels: Labels, time: str, value: str
+) -> tuple[pl.DataFrame, Turned]:
+    frame, cells = sheet.frame, sheet.frame.select(list(labels))
+    if len(set(cells.dtypes)) > 1:
+        cells = cells.cast(pl.Float64 if all(kind.is_numeric() for kind in cells.dtypes) else pl.String)
+    rows, columns = np.divmod(np.arange(frame.height * len(labels)), len(labels))
+    times = pl.Series(time, list(labels.values())).gather(columns)
+    values = pl.concat(cells.get_columns()).gather(columns * frame.height + rows).alias(value)
+    origin = Turned(rows if sheet.kept is None else sheet.kept.to_numpy()[rows], columns, list(labels), value)
+    return pl.DataFrame([*(frame[name].gather(rows) for name in kept), times, values]), origin
+
+
+def _time_labels(names: list[str]) -> tuple[str, Labels]:
     """What most of the header's times are, and the time that each of those columns stands for."""
-    found: dict[str, dict[str, int] | dict[str, str]] = {
+    found: dict[str, Labels] = {
         "year": {name: int(match[1]) for name in names if (match := _YEAR.fullmatch(name))},
         "time": {name: name for name in names if DATE.match(name)},
     }
     for part, numbers in _WITHIN_A_YEAR.items():
         found[part] = {name: numbers[name.lower()] for name in names if name.lower() in numbers}
     return max(found.items(), key=lambda each: len(each[1]))
+
+
+def _has_time(frame: pl.DataFrame, names: list[str]) -> bool:
+    """A date that is the same on every row, such as that of the export, does not count."""
+    columns = [frame[name] for name in names]
+    times = date_columns(columns) + [each for each in columns if meaning(each.name) in ("year", "date", "time")]
+    return any(each.n_unique() > 1 or len(each) == 1 for each in times)
 
 
 def _id_column(sheet: Sheet, names: list[str], year: str | None, numbers: NumberReader) -> str | None:

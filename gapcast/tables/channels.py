@@ -50,7 +50,7 @@ def no_measurements(
             reasons.setdefault(reason, []).append(column.name)
     names = [name for each in reasons.values() for name in each]
     if len(names) == len(numeric):  # a table has something to answer
-        names = names[:-1] if len(names) < 2 else [name for name in names if name != _likeliest(numeric)]
+        names = [name for name in names if name != _likeliest(numeric)]
     for reason, found in reasons.items():
         if found := [name for name in found if name in names]:
             notes.append(f"{reason}, so passed through unless --channels names them: {listing(found)}")

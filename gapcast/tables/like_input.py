@@ -1,8 +1,6 @@
 """Handing a table back as it came, with only its gaps filled."""
 
-import re
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import IO
 
 import numpy as np
@@ -16,11 +14,11 @@ from gapcast.tables.media import Format
 from gapcast.tables.numbers import NumberReader
 from gapcast.tables.options import TableOptions
 from gapcast.tables.respelling import respell_numbers
-from gapcast.tables.sheet import ALIGNED, UNNAMED, Text
+from gapcast.tables.sheet import Text
 from gapcast.tables.states import as_states
 from gapcast.tables.table import Table
+from gapcast.tables.text_editing import TextEditor
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?$"
 
 
@@ -47,7 +45,7 @@ class LikeInput:
         return frame[self._order]
 
     def write(self, sink: IO[bytes], format: Format) -> None:
-        if self._sheet.text and format.is_text:
+        if self._sheet.text and self._sheet.text.is_kept_as(format):
             sink.write(self._text(self._sheet.text))
         else:
             write_frames([self.frame()], sink, format)
@@ -58,11 +56,19 @@ class LikeInput:
         if fills.channel in records.states:
             return as_states(values, records.states[fills.channel]).cast(column.dtype)
         if column.dtype == pl.String:
-            decimal = records.decimal_marks.get(self._table.turned.value if self._table.turned else column.name, ".")
-            return pl.Series(respell_numbers(self._examples(fills), decimal, fills.values), dtype=pl.String)
+            texts = respell_numbers(self._examples(fills), self._decimal_mark(column), fills.values)
+            return pl.Series(texts, dtype=pl.String)
         if column.dtype.is_integer():
             values = values.round().clip(column.lower_bound()[0], column.upper_bound()[0])
         return values.cast(column.dtype)
+
+    def _decimal_mark(self, column: pl.Series) -> str:
+        """A column that shows none takes the table's."""
+        marks, turned = self._table.records.decimal_marks, self._table.turned
+        name = turned.value if turned else column.name
+        if name in marks or self._sheet.frame[column.name].str.contains(".", literal=True).any():
+            return marks.get(name, ".")
+        return "," if "," in marks.values() else "."
 
     def _examples(self, fills: Fills) -> pl.Series:
         """The cells that show how the channel's readings are written."""
@@ -78,8 +84,7 @@ class LikeInput:
         records, turned = self._table.records, self._table.turned
         read = turned.names if turned else [records.roles.value, *records.channels]
         if column.name in read and column.name not in records.states:
-            decimal = records.decimal_marks.get(turned.value if turned else column.name, ".")
-            return NumberReader(self._sheet, TableOptions()).leniently(column, decimal)
+            return NumberReader(self._sheet, TableOptions()).leniently(column, self._decimal_mark(column))
         if column.name != records.roles.id and column.str.contains(_PLAIN_NUMBER).all():
             return column.cast(pl.Float64 if column.str.contains("[.eE]").any() else pl.Int64)
         if not self._sheet.text and column.str.contains(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?$").all():
@@ -87,70 +92,17 @@ class LikeInput:
         return column
 
     def _text(self, text: Text) -> bytes:
-        """Every line without a gap is kept to the byte."""
-        sheet, changes = self._sheet, self._changes
-        content = text.content.decode(text.encoding)
-        lines = _LINE.findall(content)
-        head, rows = lines[: text.first_line], _rows(lines[text.first_line :])
-        positions = np.arange(sheet.frame.height) if sheet.kept is None else sheet.kept.to_numpy()
-        places = {name or UNNAMED.format(place + 1): place for place, name in enumerate(text.names)}
-
-        edits: dict[int, dict[int, str]] = defaultdict(dict)
-        for number, added in enumerate(changes.added.iter_rows(named=True), sheet.frame.height):
-            edits[number] = {places[name]: cell or "NA" * (text.separator == ALIGNED) for name, cell in added.items()}
+        changes, editor, height = self._changes, TextEditor(text), self._sheet.frame.height
+        filled: dict[int, dict[str, str]] = defaultdict(dict)
         for fills in changes.fills:
             for row, cell in zip(fills.rows.tolist(), self._cells(fills).to_list(), strict=True):
-                edits[row][places[fills.column]] = cell
+                filled[row][fills.column] = cell
 
-        ending = lines[0][len(lines[0].rstrip("\r\n")) :] or "\n"
-        after: dict[int, list[str]] = defaultdict(list)
-        for number, (model, follows) in enumerate(
-            zip(changes.models, changes.follows, strict=True), sheet.frame.height
-        ):
-            line = _edited(rows[positions[model]].rstrip("\r\n"), edits.pop(number), text)
-            after[positions[follows] if follows >= 0 else -1].append(line + ending)
-        for row, cells in edits.items():
-            line = rows[positions[row]].rstrip("\r\n")
-            rows[positions[row]] = _edited(line, cells, text) + rows[positions[row]][len(line) :]
-        for position, new_lines in after.items():
-            lines = head if position < 0 else rows
-            last = lines[position] if lines else ""
-            lines[position : position + 1 or None] = [last + ending * (last[-1:] not in "\r\n") + "".join(new_lines)]
-        return _encoded("".join(head + rows), text)
-
-
-def _rows(lines: Sequence[str]) -> list[str]:
-    """A quoted cell may hold line breaks."""
-    rows, is_open = list[str](), False
-    for line in lines:
-        if is_open:
-            rows[-1] += line
-        else:
-            rows.append(line)
-        is_open ^= line.count('"') % 2 == 1
-    return rows
-
-
-def _edited(line: str, cells: dict[int, str], text: Text) -> str:
-    """A cell keeps its quotes, and the blanks around it."""
-    separator = text.separator
-    if separator == ALIGNED:
-        fields = re.findall(r" *\S+", line)
-    else:
-        fields = re.findall(rf'(?:^|(?<={re.escape(separator)}))(?:"[^"]*"|[^{re.escape(separator)}])*', line)
-    fields += [""] * (max(cells) + 1 - len(fields))
-    for place, cell in cells.items():
-        old, cell = fields[place], cell.strip()
-        indent = old[: len(old) - len(old.lstrip(" "))] or " " * (separator == ALIGNED and place > 0)
-        is_quoted = old.strip().startswith('"') and old.strip('" ').lower() != "nan"
-        if is_quoted or re.search(rf'["\r\n{re.escape(separator)}]', cell):
-            cell = '"' + cell.replace('"', '""') + '"'
-        fields[place] = indent + cell if cell else ""
-    return ("" if separator == ALIGNED else separator).join(fields)
-
-
-def _encoded(content: str, text: Text) -> bytes:
-    """Python writes UTF-16 in the machine's byte order, whatever it read."""
-    if text.encoding == "utf-16" and text.content.startswith(b"\xfe\xff"):
-        return ("\ufeff" + content).encode("utf-16-be")
-    return content.encode(text.encoding)
+        # The last entry is for a new row that follows -1.
+        positions = [*(range(height) if self._sheet.kept is None else self._sheet.kept), -1]
+        for index, cells in enumerate(changes.added.iter_rows(named=True)):
+            after, like = positions[changes.follows[index]], positions[changes.models[index]]
+            editor.add(cells | filled.pop(height + index), after=after, like=like)
+        for row, readings in filled.items():
+            editor.change(positions[row], readings)
+        return editor.content()

@@ -62,7 +62,7 @@ def is_compact(numbers: Numbers, *, fewest_digits: int = 8) -> bool:
     """20240131 is a date: as a step, it would be 70 steps from the next day."""
     numbers = np.asarray(numbers[~np.isnan(numbers)], float)
     digits = len(f"{numbers[0]:.0f}") if len(numbers) else 0
-    if digits not in range(fewest_digits, 15, 2) or (numbers % 1).any() or np.abs(numbers).max() > 1e15:
+    if digits not in range(fewest_digits, 15, 2) or np.mod(numbers, 1).any() or np.abs(numbers).max() > 1e15:
         return False
     parts = compact_parts(numbers.astype(np.int64))
     return bool(np.mean(from_parts(parts)[1] & (parts["year"] >= 1700) & (parts["year"] < 2100)) > 0.9)

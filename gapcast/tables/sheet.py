@@ -9,6 +9,7 @@ import polars as pl
 from gapcast.errors import InputError, TooLargeError, listing, quote
 from gapcast.series.arrays import Ints
 from gapcast.series.names import Names
+from gapcast.tables.media import Format
 
 UNNAMED = "unnamed_{}"
 """The name of a column whose header is empty, by its position."""
@@ -32,6 +33,10 @@ class Text:
     first_line: int
     """That of the first row of data, from 0."""
     names: list[str]
+
+    def is_kept_as(self, format: Format) -> bool:
+        """CSV may have any separator, and TSV only one."""
+        return format is Format.CSV or (format is Format.TSV and self.separator == "\t")
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,10 @@ def find_time(
     whole = found.with_time_of_day(changing or dates[:1], dates) if dates else []
     if changing or len(whole) > 1:
         return whole
-    return found.parts() or found.times_of_day() or found.numbers(dated) or whole or found.unread_text()
+    parts = found.parts()
+    if parts and keys and found.are_fixed(parts):
+        parts = []
+    return parts or found.times_of_day() or found.numbers(dated) or whole or found.unread_text()
 
 
 def date_columns(columns: Sequence[pl.Series]) -> list[pl.Series]:
@@ -104,12 +107,15 @@ def parts_of(columns: Sequence[pl.Series]) -> list[str]:
 def is_part_of_time(column: pl.Series, *, has_time: bool) -> bool:
     """Such as the year beside a date, which no one wants modelled."""
     named = meaning(column.name)
-    if named in ("date", "calendar", "birth") or (named == "time" and not has_time):
+    if named in ("calendar", "birth") or (named == "time" and not has_time):
         return True
+    if named == "date":
+        return bool(np.fmin.reduce(_numbers(column), initial=np.inf) >= 1000)
     if named == "time":  # beside a date, a time may be how long something took
         values = _numbers(column)
         return bool(len(values) > 2 and (np.diff(values) >= 0).mean() > 0.9)
-    return named in _RANGES and column.name.lower() not in _ALSO_MEASURED and _holds_part(column, named)
+    is_plain = len(column.name) > 2 and column.name.lower() not in (*_ALSO_MEASURED, "second")
+    return named in _RANGES and is_plain and _holds_part(column, named)
 
 
 class _Search:
@@ -121,9 +127,12 @@ class _Search:
         texts = first_texts(column)
         if len(texts) < 2 or texts[0] != texts[1] or (len(set(texts)) > 1 and not self._keys):
             return False
+        return self.are_fixed([column.name])
+
+    def are_fixed(self, names: list[str]) -> bool:
         head = self._frame.head(_SAMPLE)
         series = head.select(self._keys[:1]).n_unique() if self._keys else 1
-        return head.select(*self._keys[:1], column.name).n_unique() == series
+        return head.select(*self._keys[:1], *names).n_unique() == series < head.height
 
     def long_numbers(self) -> list[pl.Series]:
         """Such as 20250131, or seconds since 1970 that keep a round step."""
@@ -192,7 +201,9 @@ class _Search:
 
     def _is_epoch(self, column: pl.Series) -> bool:
         values = _numbers(column)
-        is_named = meaning(column.name) == "perhaps epoch" and epoch_of(np.nanmin(values), np.nanmax(values))
+        is_named = meaning(column.name) == "perhaps epoch" and epoch_of(
+            float(np.nanmin(values)), float(np.nanmax(values))
+        )
         return is_steady_epoch(values) or bool(is_named and self._orders(column, loosely=True))
 
     def _first_of_years(self) -> list[str]:

@@ -45,7 +45,9 @@ def test_stamps_may_be_unsorted_uneven_and_repeated_and_keep_their_offset(http):
     (series,) = answer["series"]
     assert series["timestamps"] == [f"2026-05-01T{hour:02}:00:00+02:00" for hour in (8, 9, 10, 11)]
     assert (series["values"], answer["freq"]) == ([21, None, None, 25], "1h")
-    assert "averaged with others on the same step: 2 readings" in answer["notes"]
+    assert (
+        "averaged with others on the same step: 2 readings; for sales or counts, give --combine sum" in answer["notes"]
+    )
 
 
 def test_a_long_series_is_classified_window_by_window(http):

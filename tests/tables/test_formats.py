@@ -117,7 +117,7 @@ def test_a_large_parquet_file_gets_the_answer_that_its_frame_gets(task, options,
             "id": [700] * 4 + [3] * 4,
             "time": [datetime(2025, 1, day) for day in (1, 2, 3, 5)] * 2,
             "name": ["a", "b"] * 4,
-            "v": [1, None, 3, 5, 2, 4, 6, 9.5],
+            "v": [1.0, None, 3, 5, 2, 4, 6, 9.5],
         }
     )
     frame.write_parquet(tmp_path / "in.parquet")

@@ -108,7 +108,16 @@ def test_counters_and_codes_pass_through_as_written(name, cells):
 
 @pytest.mark.parametrize(
     ("name", "cells"),
-    [("index", "101 104 99"), ("NO", "12 30 7"), ("dir", "005 270 090"), ("n", "1 2 3"), ("meter", "500 507 519")],
+    [
+        ("index", "101 104 99"),
+        ("NO", "12 30 7"),
+        ("dir", "005 270 090"),
+        ("n", "1 2 3"),
+        ("meter", "500 507 519"),
+        ("births", "35 32 30"),
+        ("sales_to_date", "1500 1700 2100"),
+        ("Level 1", "7 9 8"),
+    ],
 )
 def test_measurements_that_resemble_them_are_channels(name, cells):
     content = lines(f"{name},date,v", *(f"{cell},2025-01-0{n + 1},1.5" for n, cell in enumerate(cells.split())))

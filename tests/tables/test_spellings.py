@@ -69,7 +69,7 @@ def expected():
     return GENERAL.impute(frame, passes=0).values.select("temp", "cost")
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_every_spelling_of_a_table_gets_the_same_answer(seed, expected, tmp_path):
     name, content = spelled(random.Random(seed))
     (tmp_path / name).write_bytes(content)

@@ -98,6 +98,11 @@ def test_months_without_a_year_run_on_into_the_next():
     assert column(read("month,v\nNov,1\nDec,2\nFeb,3\nMar,4\n")) == [1, 2, None, 3, 4]
 
 
+def test_a_date_that_never_changes_within_a_series_is_not_its_time():
+    table = read("id,year,month,v\na,1980,5,1\na,1980,5,2\nb,1975,3,3\n", id="id")
+    assert (table.dataset.channels, column(table)) == (["v"], [1, 2])
+
+
 def test_a_heart_rate_and_a_minimum_beside_a_date_are_channels():
     assert read("date,hr,min\n2025-01-01,12,3\n2025-01-02,14,4\n").dataset.channels == ["hr", "min"]
 
