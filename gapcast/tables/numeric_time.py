@@ -55,7 +55,7 @@ def is_steady_epoch(numbers: Floats) -> bool:
     if len(numbers) < 4 or not (epoch := epoch_of(numbers.min(), numbers.max())) or numbers.min() * epoch.unit < 1e15:
         return False
     intervals = np.diff(np.unique(epoch.ticks(numbers)))
-    return len(intervals) > 2 and bool(np.mean(intervals % MINUTE == 0) > 0.9)
+    return len(intervals) > 2 and bool(np.mean(np.mod(intervals, MINUTE) == 0) > 0.9)
 
 
 def is_compact(numbers: Numbers, *, fewest_digits: int = 8) -> bool:
