@@ -139,7 +139,8 @@ def _layout(lines: list[str], separator: str, known: Collection[str]) -> tuple[L
             yield row
 
     try:
-        tail = [next(csv.reader([line], delimiter=separator), []) for line in lines[-TAIL_ROWS:]]
+        filled = list(islice((line for line in reversed(lines) if line.strip(separator + "\n")), TAIL_ROWS))
+        tail = [next(csv.reader([line], delimiter=separator), []) for line in reversed(filled)]
         layout = find_layout(rows(), tail, known)
     except csv.Error as error:
         raise UnreadableError(f"the table is not CSV: {error}") from None

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Literal
 
 import polars as pl
@@ -62,7 +62,8 @@ def find_layout(rows: Iterable[Row], tail: Sequence[Row], known: Collection[str]
         top, above = len(above), [*above, first_row]
     if top is None:
         names = [f"column_{position + 1}" for position in range(max(map(_extent, data)))]
-        first = next((line for line, row in enumerate(above) if _has_numbers(row, holds)), len(above))
+        is_data = (len(row) > max(holds, default=0) and _has_numbers(row, holds) for row in above)
+        first = next(compress(range(len(above)), is_data), len(above))
         notes = [f"with no header, so the columns are named {quote(names[0])} and so on"]
     else:
         names, notes = list(above[top]), []
@@ -136,8 +137,7 @@ def _is_data(row: Row, holds: dict[int, Holds]) -> bool:
 
 
 def _has_numbers(row: Row, holds: dict[int, Holds]) -> bool:
-    is_full = len(row) > max(holds, default=0) and not _is_comment(row)
-    return is_full and any(_holds(cell) == kind for cell, kind in _cells(row, holds))
+    return not _is_comment(row) and any(_holds(cell) == kind for cell, kind in _cells(row, holds))
 
 
 def _is_comment(row: Row) -> bool:

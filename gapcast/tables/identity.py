@@ -8,9 +8,9 @@ import polars as pl
 from gapcast.series.arrays import Ints
 from gapcast.series.clock_changes import with_clock_changes
 from gapcast.series.stamps import DAY, HOUR, SAMPLE, Stamps
-from gapcast.tables.sheet import Sheet, as_text, in_natural_order, stable_order
+from gapcast.tables.sheet import Sheet, as_text, distinct_in, in_natural_order, stable_order
 
-_BLOCK = 250_000  # rows that are numbered at a time, since Polars keeps the memory that it has needed
+_BLOCK = 100_000  # rows that are numbered at a time, since Polars keeps the memory that it has needed
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def identify(sheet: Sheet, name: str | None, expected: str = "an id", code: str 
     if column.dtype.is_nested() or column.dtype == pl.Object:
         column = as_text(column)  # which refuses it
     blocks = [column.slice(start, _BLOCK) for start in range(0, len(column), _BLOCK)]
-    written = pl.concat([each.unique() for each in blocks]).unique() if len(blocks) > 1 else _distinct(column)
+    written = distinct_in(blocks) if len(blocks) > 1 else _distinct(column)
     keys = written if column.dtype.is_integer() else as_text(written)
     if keys.has_nulls():
         sheet.refuse(column, as_text(column).is_null(), f"expected {expected}, found {{}}".format, code)

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from gapcast.series.names import Names
-from gapcast.tables.sheet import Sheet
+from gapcast.tables.sheet import Sheet, distinct_in
 
 FEWEST_ROWS = 5_000_000
 _PIECE_ROWS = 100_000
@@ -18,10 +18,13 @@ _PIECE_ROWS = 100_000
 
 def read_large(file: Any, keys: Collection[str]) -> Sheet:
     """`keys` name columns of few distinct values, such as ids, which are held in as few bytes as will do."""
+    import pyarrow
+
     types, finder = pl.DataFrame(file.schema_arrow.empty_table()).schema, Names(keys)
     columns = [
         (_compact if finder.find(name) else _contiguous)(file, name, kind).alias(name) for name, kind in types.items()
     ]
+    pyarrow.default_memory_pool().release_unused()
     return Sheet(pl.DataFrame(columns), stored_types=dict(types))
 
 
@@ -51,6 +54,8 @@ def _contiguous(file: Any, name: str, kind: pl.DataType) -> pl.Series:
 def _compact(file: Any, name: str, kind: pl.DataType) -> pl.Series:
     if not (kind == pl.String or kind.is_integer()):
         return _as_it_is(file, name)
-    distinct = pl.concat(piece.unique() for _, piece in _pieces(file, name)).unique().drop_nulls()
-    small = pl.Enum(distinct.sort()) if kind == pl.String else distinct.shrink_dtype().dtype
-    return pl.concat(piece.cast(small) for _, piece in _pieces(file, name))
+    distinct = distinct_in(piece for _, piece in _pieces(file, name)).drop_nulls()
+    if kind.is_integer():
+        return _contiguous(file, name, distinct.shrink_dtype().dtype)
+    known = pl.Enum(distinct.sort())
+    return pl.concat(piece.cast(known) for _, piece in _pieces(file, name))

@@ -168,6 +168,9 @@ class RecordReader:
         found = [] if variables.ids is None else variables.ids.cast(pl.String).to_list()
         channels = named_channels(found, self._options, self._trained) or found
         others = records.frame.drop(variable, value)
+        sheet.release([variable, *filter(None, [self._roles.id])])
+        if self._roles.id:  # which the answer takes from the identity
+            others = others.with_columns(pl.lit(None).alias(self._roles.id))
         for name in set(channels) & set(others.columns):
             raise InputError(f"{quote(name)} is both a variable and a column; rename one", "duplicate_column")
         # A variable that is left out still places its row, so that every series keeps its span.

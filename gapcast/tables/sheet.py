@@ -1,7 +1,8 @@
 """A table as it was given, with the row numbers that its owner would look for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Literal
 
 import polars as pl
@@ -65,9 +66,9 @@ class Sheet:
     stored_types: dict[str, pl.DataType] = field(default_factory=dict)
     """The file's own types, for a large one whose columns are held in smaller ones."""
 
-    def release(self) -> None:
+    def release(self, names: Iterable[str]) -> None:
         """Frees a large file's columns, whoever still holds the sheet."""
-        for name in self.frame.columns if self.stored_types else []:
+        for name in names if self.stored_types else []:
             self.frame.drop_in_place(name)
 
     def filter(self, keep: pl.Series) -> "Sheet":
@@ -132,6 +133,11 @@ def stable_order(*keys: Ints | pl.Series) -> Ints:
     """The rows sorted by the keys in turn, with ties in their own order. Several times as fast as `np.lexsort`."""
     frame = pl.DataFrame({str(position): key for position, key in enumerate(keys)})
     return frame.select(pl.arg_sort_by(frame.columns, maintain_order=True)).to_series().to_numpy()
+
+
+def distinct_in(pieces: Iterable[pl.Series]) -> pl.Series:
+    """Merged as they come, since each piece's result keeps room for all its rows."""
+    return reduce(lambda found, more: pl.concat([found, more]).unique(), (piece.unique() for piece in pieces))
 
 
 def in_natural_order(texts: pl.Series) -> pl.Series:

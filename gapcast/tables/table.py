@@ -82,7 +82,7 @@ def read_table(
     reader = RecordReader(sheet, options, trained, labels, limit)
     records = reader.read(sets_now=now == LATEST, stray_option=stray_option)
     identity, stamps, notes = records.identity, records.stamps, reader.notes
-    given.release()
+    given.release(given.frame.columns)
 
     order, lengths = order_by(identity.codes, stamps.instants if stamps else None), identity.lengths()
     starts = [0, *accumulate(lengths)]

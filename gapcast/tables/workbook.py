@@ -37,7 +37,7 @@ def read_workbook(content: bytes, name: str | None, known: Collection[str], most
         raise UnreadableError(f"the table is not an Excel workbook: {str(error)[:200]}") from None
     frame = pl.DataFrame([_exact(*pair) for pair in zip(texts, numbers, strict=True)])
     rows = [[cell or "" for cell in row] for row in frame.head(HEAD_ROWS).rows()]
-    layout = find_layout(rows, rows[-TAIL_ROWS:], known)
+    layout = find_layout(rows, [row for row in rows if any(row)][-TAIL_ROWS:], known)
     sheet = replace(to_sheet(frame[layout.first :], layout, layout.first + 1), dots="decimal")
     if name is None and len(book.sheet_names) > 1:
         sheet.notes.append(f"read the first of the sheets {listing(book.sheet_names)}; --sheet chooses another")

@@ -60,3 +60,8 @@ def test_without_time_an_empty_row_is_a_step_so_that_later_steps_stay_in_place()
 def test_columns_may_be_lined_up_with_blanks_or_be_one_of_decimal_commas():
     assert column(read("# year month  v\n 2024  1   1.5\n 2024  2  12.5\n 2024  4   2.0\n")) == [1.5, 12.5, None, 2]
     assert column(read("v\n1,5\n2\n2,25\n")) == [1.5, 2, 2.25]
+
+
+def test_short_first_rows_and_a_long_gap_lose_no_data():
+    assert column(read("v,w,checked\n1,2\n3,4\n5,6,2025-01-01\n", time="")) == [1, 3, 5]
+    assert column(read("1.5\n" + "\n" * 600 + "2.5\n"))[::601] == [1.5, 2.5]
