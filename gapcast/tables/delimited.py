@@ -42,6 +42,8 @@ def read_text(content: bytes, encoding: str | None, known: Collection[str], most
 
     body = text[len("".join(lines[:first]).encode()) :].rstrip(b"\n")
     del text
+    if (last := lines[-1]).count(separator + " ") == last.count(separator) > 0:  # the blank belongs to the separator
+        body = re.sub(rb'("[^"]*")|(?<=%b) +' % re.escape(separator).encode(), rb"\1", body)
     width = max(len(layout.names), *(line.count(separator) + 1 for line in lines[-TAIL_ROWS:]))
     if most_cells:  # a blank line is as wide as any other, once read
         check_size(body.count(b"\n") * width, most_cells, "cells")

@@ -65,3 +65,8 @@ def test_columns_may_be_lined_up_with_blanks_or_be_one_of_decimal_commas():
 def test_short_first_rows_and_a_long_gap_lose_no_data():
     assert column(read("v,w,checked\n1,2\n3,4\n5,6,2025-01-01\n", time="")) == [1, 3, 5]
     assert column(read("1.5\n" + "\n" * 600 + "2.5\n"))[::601] == [1.5, 2.5]
+
+
+def test_a_blank_after_each_separator_is_no_part_of_a_cell():
+    table = read('v, remark, site\n1, "a, b", x\n2, c, y\n')
+    assert table.records.frame.rows() == [(1, "a, b", "x"), (2, "c", "y")]
