@@ -127,12 +127,25 @@ paths:
           maximum: 0.99
           minimum: 0.5
           type: number
+      - name: quantiles
+        in: query
+        description: With a table body. Adds these quantiles, from 0.005 to 0.995,
+          to an imputation or a forecast.
+        schema:
+          type: string
       - name: horizon
         in: query
-        description: With a table body. Steps ahead; at most and by default the model's.
+        description: With a table body. Steps ahead; by default the model's, or as
+          many as known inputs cover.
         schema:
           minimum: 1
           type: integer
+      - name: holidays
+        in: query
+        description: With a table body. A public calendar to take as known inputs,
+          such as DE or US-CA.
+        schema:
+          type: string
       - name: max_gap
         in: query
         description: With a table body. Gaps of more steps than this stay null.
@@ -228,6 +241,12 @@ paths:
         in: query
         description: With a table body. Numeric columns that are constant within a
           series.
+        schema:
+          type: string
+      - name: known
+        in: query
+        description: With a table body. Columns that are known ahead, such as a price,
+          and are not answered.
         schema:
           type: string
       - name: freq
@@ -460,12 +479,25 @@ paths:
           maximum: 0.99
           minimum: 0.5
           type: number
+      - name: quantiles
+        in: query
+        description: With a table body. Adds these quantiles, from 0.005 to 0.995,
+          to an imputation or a forecast.
+        schema:
+          type: string
       - name: horizon
         in: query
-        description: With a table body. Steps ahead; at most and by default the model's.
+        description: With a table body. Steps ahead; by default the model's, or as
+          many as known inputs cover.
         schema:
           minimum: 1
           type: integer
+      - name: holidays
+        in: query
+        description: With a table body. A public calendar to take as known inputs,
+          such as DE or US-CA.
+        schema:
+          type: string
       - name: max_gap
         in: query
         description: With a table body. Gaps of more steps than this stay null.
@@ -561,6 +593,12 @@ paths:
         in: query
         description: With a table body. Numeric columns that are constant within a
           series.
+        schema:
+          type: string
+      - name: known
+        in: query
+        description: With a table body. Columns that are known ahead, such as a price,
+          and are not answered.
         schema:
           type: string
       - name: freq
@@ -766,12 +804,25 @@ paths:
           maximum: 0.99
           minimum: 0.5
           type: number
+      - name: quantiles
+        in: query
+        description: With a table body. Adds these quantiles, from 0.005 to 0.995,
+          to an imputation or a forecast.
+        schema:
+          type: string
       - name: horizon
         in: query
-        description: With a table body. Steps ahead; at most and by default the model's.
+        description: With a table body. Steps ahead; by default the model's, or as
+          many as known inputs cover.
         schema:
           minimum: 1
           type: integer
+      - name: holidays
+        in: query
+        description: With a table body. A public calendar to take as known inputs,
+          such as DE or US-CA.
+        schema:
+          type: string
       - name: max_gap
         in: query
         description: With a table body. Gaps of more steps than this stay null.
@@ -867,6 +918,12 @@ paths:
         in: query
         description: With a table body. Numeric columns that are constant within a
           series.
+        schema:
+          type: string
+      - name: known
+        in: query
+        description: With a table body. Columns that are known ahead, such as a price,
+          and are not answered.
         schema:
           type: string
       - name: freq
@@ -1391,7 +1448,7 @@ components:
             minItems: 1
           - type: 'null'
           title: Values
-          description: Horizon × channels, for a reading that does arrive.
+          description: 'Horizon × channels: the median of a reading that does arrive.'
         lower:
           anyOf:
           - items:
@@ -1473,8 +1530,32 @@ components:
             minItems: 1
           - type: 'null'
           title: Mean
-          description: 'With a state among the channels: the probability of its higher
-            value, and null for the others.'
+          description: Adds up over steps. A state's is the chance of its higher value.
+        quantiles:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - items:
+                  items:
+                    type:
+                    - number
+                    - boolean
+                    - 'null'
+                  type: array
+                  minItems: 1
+                type: array
+                minItems: 1
+              - items:
+                  type:
+                  - number
+                  - boolean
+                  - 'null'
+                type: array
+                minItems: 1
+            type: object
+          - type: 'null'
+          title: Quantiles
+          description: Those that were asked for, each shaped as `values`.
         imputation:
           anyOf:
           - $ref: '#/components/schemas/Imputation'
@@ -1690,7 +1771,32 @@ components:
           - type: 'null'
           title: Mean
           description: 'With a state among the channels: the probability of its higher
-            value, and null for the others.'
+            value, and null for others.'
+        quantiles:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - items:
+                  items:
+                    type:
+                    - number
+                    - boolean
+                    - 'null'
+                  type: array
+                  minItems: 1
+                type: array
+                minItems: 1
+              - items:
+                  type:
+                  - number
+                  - boolean
+                  - 'null'
+                type: array
+                minItems: 1
+            type: object
+          - type: 'null'
+          title: Quantiles
+          description: Those that were asked for, each shaped as `values`.
       type: object
       title: Imputation
     ImputeAnswer:
@@ -1944,7 +2050,32 @@ components:
           - type: 'null'
           title: Mean
           description: 'With a state among the channels: the probability of its higher
-            value, and null for the others.'
+            value, and null for others.'
+        quantiles:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - items:
+                  items:
+                    type:
+                    - number
+                    - boolean
+                    - 'null'
+                  type: array
+                  minItems: 1
+                type: array
+                minItems: 1
+              - items:
+                  type:
+                  - number
+                  - boolean
+                  - 'null'
+                type: array
+                minItems: 1
+            type: object
+          - type: 'null'
+          title: Quantiles
+          description: Those that were asked for, each shaped as `values`.
       type: object
       required:
       - id
@@ -2046,6 +2177,18 @@ components:
           title: Bounds
           description: As given for training.
           default: {}
+        known:
+          items:
+            type: string
+          type: array
+          title: Known
+          description: The known inputs that a request must have.
+          default: []
+        holidays:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Holidays
         window:
           type: integer
           title: Window
@@ -2216,6 +2359,23 @@ components:
           description: ISO 8601 or integers, in any order. By default, consecutive
             steps.
           title: Timestamps
+        known:
+          anyOf:
+          - additionalProperties:
+              items:
+                type:
+                - number
+                - boolean
+                - string
+                - 'null'
+              minItems: 1
+              type: array
+            type: object
+          - type: 'null'
+          default: null
+          description: 'Known inputs by name: an entry for each row of `values`, then
+            one for each step ahead.'
+          title: Known
       required:
       - values
       title: SeriesIn
@@ -2238,14 +2398,36 @@ components:
           minimum: 0.5
           title: Level
           type: number
+        quantiles:
+          anyOf:
+          - items:
+              maximum: 0.995
+              minimum: 0.005
+              type: number
+            maxItems: 99
+            type: array
+          - type: 'null'
+          default: null
+          description: Adds these quantiles, from 0.005 to 0.995, to an imputation
+            or a forecast.
+          title: Quantiles
         horizon:
           anyOf:
           - minimum: 1
             type: integer
           - type: 'null'
           default: null
-          description: Steps ahead; at most and by default the model's.
+          description: Steps ahead; by default the model's, or as many as known inputs
+            cover.
           title: Horizon
+        holidays:
+          anyOf:
+          - maxLength: 20
+            type: string
+          - type: 'null'
+          default: null
+          description: A public calendar to take as known inputs, such as DE or US-CA.
+          title: Holidays
         max_gap:
           anyOf:
           - exclusiveMaximum: 1073741824

@@ -20,8 +20,8 @@ from gapcast.inference.predictor import Predictor
 from gapcast.inference.query import Options, Query
 from gapcast.intervals import QUANTILES
 from gapcast.series.dataset import Dataset
-from gapcast.series.grid import infer_step
 from gapcast.series.series import Series
+from gapcast.series.steps import infer_step
 from gapcast.series.timeline import Timeline
 
 DECILES = np.arange(1, 10) / 10

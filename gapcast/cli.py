@@ -49,6 +49,8 @@ Level = Annotated[float, option("The coverage of the intervals.")]
 Horizon = Annotated[int | None, option("Steps ahead.")]
 Kinds = Annotated[str | None, option("What channels are: kwh=counter,dir=angle,pump=state,x=number. Else inferred.")]
 Bounds = Annotated[str | None, option("The least and the greatest answer: rh=0:100, or t=: for none. Else inferred.")]
+Quantiles = Annotated[str | None, option("Adds a column for each, such as 0.1,0.5,0.9.")]
+Holidays = Annotated[str | None, option("A public calendar to take as known inputs, such as DE or US-CA.")]
 NonNegative = Annotated[str | None, option("Channels whose bounds are 0:.")]
 
 
@@ -108,7 +110,7 @@ def train(
     out: Annotated[Path, option("The folder to write the bundle to.")],
     window: Annotated[int | None, option("Steps that the model sees at once.")] = None,
     horizon: Horizon = None,
-    model: Annotated[str | None, option("uasa, or timeflies, the default for forecasts.")] = None,
+    model: Annotated[str | None, option("A new network of this kind: uasa, or for forecasts timeflies.")] = None,
     start: Annotated[
         Path | None, typer.Option("--from", metavar="MODEL", help="A model to fine-tune, such as general.")
     ] = None,
@@ -119,6 +121,7 @@ def train(
     kinds: Kinds = None,
     bounds: Bounds = None,
     non_negative: NonNegative = None,
+    holidays: Holidays = None,
     labels: Labels = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a bundle that is there.")] = False,
     **given: Any,
@@ -143,6 +146,7 @@ def train(
         kinds=kinds,
         bounds=bounds,
         non_negative=non_negative,
+        holidays=holidays,
         labels=labels,
         overwrite=overwrite,
         **sizes,
@@ -164,6 +168,7 @@ def evaluate(
     kinds: Kinds = None,
     bounds: Bounds = None,
     non_negative: NonNegative = None,
+    holidays: Holidays = None,
     labels: Labels = None,
     device: Device = "auto",
     report: Annotated[Path | None, option("Also write a report, with pictures, to this HTML file.")] = None,
@@ -185,6 +190,7 @@ def evaluate(
         kinds=kinds,
         bounds=bounds,
         non_negative=non_negative,
+        holidays=holidays,
     )
 
 
@@ -196,11 +202,13 @@ def impute(
     out: Out = None,
     passes: Passes = 10,
     level: Level = 0.9,
+    quantiles: Quantiles = None,
     max_gap: Annotated[int | None, option("Gaps of more steps than this stay empty.")] = None,
     anomalies: Annotated[bool, typer.Option("--anomalies", help="Score each reading, and name faults.")] = False,
     kinds: Kinds = None,
     bounds: Bounds = None,
     non_negative: NonNegative = None,
+    holidays: Holidays = None,
     labels: Labels = None,
     device: Device = "auto",
     **given: Any,
@@ -213,11 +221,13 @@ def impute(
         out,
         passes=passes,
         level=level,
+        quantiles=quantiles,
         max_gap=max_gap,
         anomalies=anomalies,
         kinds=kinds,
         bounds=bounds,
         non_negative=non_negative,
+        holidays=holidays,
     )
 
 
@@ -246,11 +256,14 @@ def forecast(
     now: Annotated[
         str | None, option("The stamp to forecast from, or 'each'; by default the file's latest date.")
     ] = None,
+    future: Annotated[Path | None, option("A file of the --known inputs for the steps ahead.")] = None,
     passes: Passes = 10,
     level: Level = 0.9,
+    quantiles: Quantiles = None,
     kinds: Kinds = None,
     bounds: Bounds = None,
     non_negative: NonNegative = None,
+    holidays: Holidays = None,
     labels: Labels = None,
     device: Device = "auto",
     **given: Any,
@@ -261,13 +274,16 @@ def forecast(
         (model, data, labels, device),
         given,
         out,
+        future=future,
         now=now,
+        quantiles=quantiles,
         passes=passes,
         level=level,
         horizon=horizon,
         kinds=kinds,
         bounds=bounds,
         non_negative=non_negative,
+        holidays=holidays,
     )
 
 
@@ -276,12 +292,13 @@ def _batch(
     inputs: tuple[Path, Path, Path | None, str],
     table: dict[str, Any],
     out: Path | None,
+    future: Path | None = None,
     **options: Any,
 ) -> None:
     from gapcast.commands.batch import run
     from gapcast.commands.inputs import Inputs
 
-    run(task, Inputs(*inputs, checked(TableOptions, **table)), out, **options)
+    run(task, Inputs(*inputs, checked(TableOptions, **table), future), out, **options)
 
 
 def main() -> None:

@@ -33,9 +33,11 @@ from gapcast.inference.query import (
 )
 from gapcast.series.counters import LONGEST_GAP
 from gapcast.series.gridding import EACH
+from gapcast.series.known import check_known, known_columns
 from gapcast.series.series import Series
 from gapcast.series.windows import classify_stride, impute_stride, trailing_starts
-from gapcast.tables.answers import FORECAST_COLUMNS, IMPUTE_COLUMNS
+from gapcast.tables.answers import FORECAST_COLUMNS, IMPUTE_COLUMNS, quantile_suffix
+from gapcast.tables.known import known_as_channels
 from gapcast.tables.media import Format
 from gapcast.tables.table import table_of
 
@@ -109,6 +111,7 @@ class _Remote:
         return cls(client, ServedCard(**client._send("GET", f"/models/{quote(name, safe='')}").json()))
 
     def stream(self, query: Query, notes: list[str]) -> Iterator[list[SeriesAnswer]]:
+        check_known(query.series, self.card.known, query.steps_ahead(self.card) if query.task == "forecast" else None)
         require_readings(query.series)
         notes += query.notes
         dead = {member for member, series in enumerate(query.series) if not series.mask.any()}
@@ -116,11 +119,12 @@ class _Remote:
         answers = [SeriesAnswer(query.series[member], member, 0) for member in dead]
         cut = set()
         for piece in self._pieces(query):
-            by_step = defaultdict(list)  # a request has one
+            by_step = defaultdict(list)  # a request has one step and, with known inputs, one `now`
             for each in piece:
                 if each.member not in dead:
-                    timeline = query.series[each.member].timeline
-                    by_step[timeline and timeline.grid.freq].append(each)
+                    series = query.series[each.member]
+                    now = _last_step(series) if series.known and query.task == "forecast" else None
+                    by_step[series.timeline and series.timeline.grid.freq, now].append(each)
             for stretches in by_step.values():
                 answers += self._post(query, stretches, notes)
                 cut |= {member for member, steps in stretches if len(steps) < len(query.series[member])}
@@ -144,7 +148,9 @@ class _Remote:
 
     def _room(self, query: Query) -> int:
         """How many steps fit in one request."""
-        limits, channels = self.card.limits, len(self.card.channels or query.channels or ())
+        limits, window = self.card.limits, self.card.window
+        answered = len(self.card.channels or query.channels or ()) * query.options.answers
+        channels = (answered + known_columns(query.series[0])) * (1 + query.steps_ahead(self.card) / window)
         cells = min(_CELLS_A_REQUEST, limits.cells, limits.cell_passes // max(query.options.passes, 1))
         return int(0.9 * min(cells / channels, (limits.body_bytes - 4096) / (9 * (channels + 2))))
 
@@ -174,16 +180,22 @@ class _Remote:
             self._bare(query.series[each.member], span, number)
             for number, (each, span) in enumerate(zip(stretches, spans, strict=True))
         ]
-        records = table_of(sent, channels).records
+        horizon = query.steps_ahead(self.card)
+        now = _last_step(sent[0]) if horizon and sent[0].known else EACH
+        sent, known = known_as_channels(sent, channels, horizon if sent[0].known else 0)
+        records = table_of(sent, channels + known).records
         body = io.BytesIO()
         records.frame.write_ipc_stream(body, compression="uncompressed")
         parameters = query.options.model_dump(
-            exclude_none=True, exclude_defaults=True, exclude={"kinds", "bounds", "non_negative"}
+            exclude_none=True, exclude_defaults=True, exclude={"kinds", "bounds", "non_negative", "quantiles"}
         )
         traits = {"kinds": query.options.kinds, "bounds": query.options.all_bounds}
         parameters |= {name: json.dumps(given) for name, given in traits.items() if given}
         # Marks of missing values have been applied here already, and no header is to be taken for time.
-        parameters |= {"model": self.card.name, "id": records.roles.id, "now": EACH, "missing": "none", "across": False}
+        parameters |= {"model": self.card.name, "id": records.roles.id, "now": now, "missing": "none", "across": False}
+        lists = {"quantiles": query.options.quantiles, "known": known}
+        parameters |= {name: ",".join(map(str, given)) for name, given in lists.items() if given}
+        parameters |= {"horizon": horizon} if horizon else {}
         parameters |= {"time": records.roles.time[0] if records.roles.time else ""}
         parameters |= {"freq": timeline.grid.freq} if (timeline := sent[0].timeline) else {}
         response = self._client._send(
@@ -213,6 +225,9 @@ class _Remote:
             added = set(frame.columns) - set(channels)
             columns = {name: [channel + suffix for channel in channels] for name, suffix in suffixes.items()}
             fields = {name: field(each) for name, each in columns.items() if name == "values" or added & set(each)}
+            if quantiles := query.options.quantiles:
+                each_quantile = [field([channel + quantile_suffix(each) for channel in channels]) for each in quantiles]
+                fields["quantiles"] = np.stack(each_quantile, axis=-1)
         for each, span, start, stop in zip(stretches, spans, bounds, bounds[1:], strict=False):
             yield self._unpack(query, each, span, {name: rows[start:stop] for name, rows in fields.items()})
 
@@ -220,7 +235,7 @@ class _Remote:
         """On the grid's own clock, and without the user's id."""
         cut = series.cut(steps.start, steps.stop)
         timeline = replace(cut.timeline, zone=None) if cut.timeline else None
-        return Series(cut.values, number, timeline)
+        return Series(cut.values, number, timeline, known=cut.known)
 
     def _unpack(self, query: Query, stretch: Stretch, sent: range, fields: dict[str, Any]) -> SeriesAnswer:
         (member, kept), series = stretch, query.series[stretch.member]
@@ -235,6 +250,13 @@ class _Remote:
         inner = slice(kept.start - sent.start, kept.stop - sent.start)
         filled = Filled(**{name: rows[inner] for name, rows in fields.items()})
         return SeriesAnswer(series.cut(kept.start, kept.stop), member, kept.start, filled=filled)
+
+
+def _last_step(series: Series) -> str | int:
+    """As `now` takes it, on the grid's own clock."""
+    bare = replace(series, timeline=series.timeline and replace(series.timeline, zone=None))
+    last: str | int = bare.spelled(np.array([len(series) - 1]))[0]
+    return last
 
 
 def _as_array(column: pl.Series) -> Any:

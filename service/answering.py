@@ -164,7 +164,9 @@ class Answerer:
             predictor = self._choose(request, fields.model, task)
             query, flags = to_query(fields, task, predictor.card, most_cells)
             return _Read(
-                predictor, query, Shapes([type(series.values[0]) is not list for series in fields.series], flags)
+                predictor,
+                query,
+                Shapes([type(series.values[0]) is not list for series in fields.series], flags, fields.quantiles or ()),
             )
 
         from gapcast.service.table_bodies import parse_parameters, read_table_body
@@ -175,7 +177,10 @@ class Answerer:
         table = read_table_body(body, media_type, predictor.card, task, table_options, options, self._settings)
         flags = {channel for channel, name in enumerate(table.dataset.channels) if name in table.records.states}
         return _Read(
-            predictor, query_of(table, task, options), Shapes([False] * len(table.dataset.series), flags), table
+            predictor,
+            query_of(table, task, options),
+            Shapes([False] * len(table.dataset.series), flags, options.quantiles or ()),
+            table,
         )
 
     def _choose(self, request: Request, name: str | None, task: Task) -> Predictor:

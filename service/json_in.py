@@ -1,5 +1,7 @@
 """From a JSON body to a query, with each mistake named by its place."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -11,9 +13,10 @@ from gapcast.bundle.card import Card
 from gapcast.bundle.signature import Task
 from gapcast.errors import InputError, TooLargeError, UnreadableError, counted, explain, quote
 from gapcast.inference.query import Query
-from gapcast.series.arrays import Floats
+from gapcast.series.arrays import Floats, Ints
 from gapcast.series.clock_changes import with_clock_changes
 from gapcast.series.gridding import EACH, CellLimit, Readings, put_on_grid
+from gapcast.series.known import by_step, read_entries
 from gapcast.series.series import LARGEST_READING, Series
 from gapcast.series.stamps import Stamps, parse_stamps
 from gapcast.service.schemas import JsonRequest, SeriesIn
@@ -50,7 +53,8 @@ def to_query(request: JsonRequest, task: Task, card: Card, most_cells: int) -> t
     stamps = [_stamps(series, place) for series, place in zip(request.series, places, strict=True)]
     ids, now = [series.id for series in request.series], request.now if task == "forecast" else None
     if not any(stamps) and now in (None, EACH):
-        return Query(task, list(map(Series, readings, ids)), request.channels, request), flags
+        plain = _with_known(request, list(map(Series, readings, ids)), [None] * len(ids), task, most_cells)
+        return Query(task, plain, request.channels, request), flags
 
     every = np.concatenate(readings)
     rows = Readings(ids, stamps, list(map(len, readings)), lambda channel: every[:, channel], width)
@@ -58,7 +62,30 @@ def to_query(request: JsonRequest, task: Task, card: Card, most_cells: int) -> t
     combine = request.combine or card.table.get("combine", "mean")
     end = EACH if now is None else now
     gridded = put_on_grid(rows, request.freq, card.grid, end, limit, combine=combine, own_steps=True)
-    return Query(task, gridded.series, request.channels, request, gridded.notes), flags
+    placed = _with_known(request, gridded.series, [each.steps for each in gridded.placements], task, most_cells)
+    return Query(task, placed, request.channels, request, gridded.notes), flags
+
+
+def _with_known(
+    request: JsonRequest, series: list[Series], steps: Sequence[Ints | None], task: Task, most_cells: int
+) -> list[Series]:
+    """`steps` has each row's, unless the rows are consecutive steps."""
+    cells = 0
+    for index, (sent, own, placed) in enumerate(zip(request.series, series, steps, strict=True)):
+        known, count = {}, len(sent.values)
+        for name, entries in (sent.known or {}).items():
+            place = f"series[{index}].known[{quote(name)}]"
+            if len(entries) < count or task != "forecast":
+                _require_steps(entries, place, count)
+            rows = read_entries(entries, place)
+            if (cells := cells + max(len(rows), len(own)) * rows.shape[1]) > most_cells:
+                raise TooLargeError(
+                    f"the known inputs have more than the limit of {most_cells:,} cells", "too_many_cells"
+                )
+            known[name] = rows if placed is None else np.vstack([by_step(rows[:count], placed, len(own)), rows[count:]])
+        if known:
+            series[index] = replace(own, known=known)
+    return series
 
 
 def _readings(series: SeriesIn, place: str, width: int, flags: set[int]) -> Floats:

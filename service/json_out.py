@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
-from gapcast.inference.query import Answer, Classified, Filled, Future, SeriesAnswer
+from gapcast.inference.query import LIKE_READINGS, Answer, Classified, Filled, Future, SeriesAnswer
 from gapcast.series.arrays import Floats
 from gapcast.series.series import Series
 
@@ -23,12 +24,13 @@ class Shapes(NamedTuple):
     """The series that were a flat list."""
     flags: Collection[int]
     """The channels that were true and false."""
+    quantiles: Sequence[float] = ()
 
 
 def encode_answer(answer: Answer, classes: Sequence[str], shapes: Shapes) -> bytes:
     body: dict[str, Any] = {"model": answer.model, "version": answer.version, "channels": answer.channels}
     items = [
-        _series(each, answer.channels, classes, is_flat, shapes.flags)
+        _series(each, answer.channels, classes, is_flat, shapes)
         for each, is_flat in zip(answer.series, shapes.flat, strict=True)
     ]
     _add_steps(body, items, [each.series for each in answer.series])
@@ -68,17 +70,17 @@ def _in_pieces(items: Any, size: int) -> Any:
 
 
 def _series(
-    answer: SeriesAnswer, channels: list[str], classes: Sequence[str], is_flat: bool, flags: Collection[int]
+    answer: SeriesAnswer, channels: list[str], classes: Sequence[str], is_flat: bool, shapes: Shapes
 ) -> dict[str, Any]:
     series, traits = answer.series, answer.traits
     if traits is None:
         return {"id": series.id, "error": {"code": "no_observations", "detail": "the series has no observed cell"}}
-    flags = [channel for channel in flags if traits.kinds[channel] == "state"]
+    flags = [channel for channel in shapes.flags if traits.kinds[channel] == "state"]
     results = _classes(answer.classified, series, classes) if answer.classified else {}
     if answer.future:
-        results = _cells(answer.future, series, len(series), is_flat, flags)
+        results = _cells(answer.future, series, len(series), is_flat, flags, shapes.quantiles)
     if answer.filled:
-        imputation = _cells(answer.filled, series, 0, is_flat, flags)
+        imputation = _cells(answer.filled, series, 0, is_flat, flags, shapes.quantiles)
         if answer.filled.fault is not None:
             imputation["faults"] = answer.filled.faults(series, channels)
         results = {**results, "imputation": imputation} if results else imputation
@@ -91,19 +93,24 @@ def _series(
     return {"id": series.id, **results}
 
 
-def _cells(fields: Filled | Future, series: Series, first: int, is_flat: bool, flags: list[int]) -> dict[str, Any]:
+def _cells(
+    fields: Filled | Future, series: Series, first: int, is_flat: bool, flags: list[int], quantiles: Sequence[float]
+) -> dict[str, Any]:
+    def written(name: str, array: NDArray[Any]) -> Any:
+        rows: NDArray[Any] = array.view(np.uint8) if name == "mask" else array
+        if flags and name in LIKE_READINGS:
+            rows = _with_flags(rows, flags)
+        rows = np.ascontiguousarray(rows[:, 0] if is_flat else rows)
+        return _in_pieces(rows.tolist() if rows.dtype == object else rows, 1 + _CELLS_A_CALL // array.shape[1])
+
     cells: dict[str, Any] = {}
     if series.timeline:
         cells["timestamps"] = series.spelled(first + np.arange(len(fields.values)))
     for name, array in vars(fields).items():
-        if array is not None and name != "fault":
-            rows = array.view(np.uint8) if name == "mask" else array
-            if flags and name in ("values", "lower", "upper"):
-                rows = _with_flags(rows, flags)
-            rows = np.ascontiguousarray(rows[:, 0] if is_flat else rows)
-            cells[name] = _in_pieces(
-                rows.tolist() if rows.dtype == object else rows, 1 + _CELLS_A_CALL // array.shape[1]
-            )
+        if array is not None and name == "quantiles":
+            cells[name] = {str(each): written(name, array[..., index]) for index, each in enumerate(quantiles)}
+        elif array is not None and name != "fault":
+            cells[name] = written(name, array)
     return cells
 
 

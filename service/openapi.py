@@ -46,7 +46,7 @@ def task_operation(task: Task) -> dict[str, Any]:
             "in": "query",
             "description": f"With a table body. {field['description']}",
             "schema": {"type": "string"}
-            if name in (*TableOptions.model_fields, "now")
+            if name in (*TableOptions.model_fields, "now", "quantiles")
             else {
                 key: value
                 for key, value in field.get("anyOf", [field])[0].items()

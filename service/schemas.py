@@ -24,9 +24,10 @@ Flags = Annotated[list[Any], _cells({"enum": [0, 1, False, True]})]
 Timestamps = Annotated[
     list[Any], WithJsonSchema({"anyOf": [_list_of({"type": "string"}), _list_of({"type": "integer"})]})
 ]
+Entries = Annotated[list[Any], WithJsonSchema(_list_of({"type": ["number", "boolean", "string", "null"]}))]
 Id = Annotated[Any, WithJsonSchema({"type": ["string", "integer", "null"]})]
 
-_MEAN = "With a state among the channels: the probability of its higher value, and null for the others."
+_QUANTILES = "Those that were asked for, each shaped as `values`."
 
 
 class SeriesIn(BaseModel):
@@ -37,6 +38,9 @@ class SeriesIn(BaseModel):
     mask: Flags | None = Field(None, description="The same shape, 1 where observed.")
     timestamps: Timestamps | None = Field(
         None, description="ISO 8601 or integers, in any order. By default, consecutive steps."
+    )
+    known: dict[str, Entries] | None = Field(
+        None, description="Known inputs by name: an entry for each row of `values`, then one for each step ahead."
     )
 
 
@@ -94,7 +98,10 @@ class Imputation(BaseModel):
     upper: Readings | None = None
     anomaly: Numbers | None = Field(None, description="The share of normal errors that are smaller than this cell's.")
     faults: list[Fault] | None = None
-    mean: Numbers | None = Field(None, description=_MEAN)
+    mean: Numbers | None = Field(
+        None, description="With a state among the channels: the probability of its higher value, and null for others."
+    )
+    quantiles: dict[str, Readings] | None = Field(None, description=_QUANTILES)
 
 
 class ImputedSeries(Imputation, DescribedSeries):
@@ -118,11 +125,12 @@ class ClassifiedSeries(DescribedSeries):
 
 class ForecastSeries(DescribedSeries):
     timestamps: Timestamps | None = None
-    values: Readings | None = Field(None, description="Horizon × channels, for a reading that does arrive.")
+    values: Readings | None = Field(None, description="Horizon × channels: the median of a reading that does arrive.")
     lower: Readings | None = None
     upper: Readings | None = None
     existence: Numbers | None = Field(None, description="The probability that a reading will arrive.")
-    mean: Numbers | None = Field(None, description=_MEAN)
+    mean: Numbers | None = Field(None, description="Adds up over steps. A state's is the chance of its higher value.")
+    quantiles: dict[str, Readings] | None = Field(None, description=_QUANTILES)
     imputation: Imputation | None = None
 
 

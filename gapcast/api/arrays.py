@@ -1,13 +1,15 @@
 """Users' NumPy arrays as series, and answers back in the shape that they gave."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from gapcast.errors import InputError
+from gapcast.errors import InputError, quote
 from gapcast.series.arrays import Floats
+from gapcast.series.known import read_entries
 from gapcast.series.series import LARGEST_READING, Series
 
 
@@ -40,6 +42,21 @@ class ArrayInput:
         is_boolean = all(getattr(each, "dtype", None) == np.bool_ for each in (data if container is list else [data]))
         return cls([Series(each) for each in shaped], container, arrays[0].ndim == 1, is_boolean)
 
+    def with_known(self, known: Mapping[str, Any]) -> "ArrayInput":
+        """Each has an entry for each step and then for those ahead; for several series, it has so many for each."""
+        found: list[dict[str, Floats]] = [{} for _ in self.series]
+        for name, given in known.items():
+            place = f"known[{quote(name)}]"
+            lists = [_entries(each, place) for each in (given if self.container and np.iterable(given) else [given])]
+            if len(lists) != len(self.series) or any(
+                len(own) < len(each) for own, each in zip(lists, self.series, strict=True)
+            ):
+                raise InputError(f"{place}: expected an entry for each step of each series", "shape_mismatch")
+            columns = read_entries(list(chain.from_iterable(lists)), place)
+            for own, rows in zip(found, np.split(columns, np.cumsum(list(map(len, lists)))[:-1]), strict=True):
+                own[str(name)] = rows
+        return replace(self, series=[replace(each, known=own) for each, own in zip(self.series, found, strict=True)])
+
     def cells(self, fields: Sequence[Any]) -> Any:
         """One steps × channels array for each series."""
         return self.gather([each[:, 0] for each in fields] if self.is_flat else fields)
@@ -48,6 +65,12 @@ class ArrayInput:
         if self.container is None:
             return items[0]
         return list(items) if self.container is list else np.array(items)
+
+
+def _entries(given: Any, place: str) -> list[Any]:
+    if (array := np.asarray(given, object)).ndim != 1:
+        raise InputError(f"{place}: expected a list for each series, found shape {array.shape}", "shape_mismatch")
+    return [None if each != each else each.item() if isinstance(each, np.generic) else each for each in array]
 
 
 def _numbers(data: Any) -> Floats:

@@ -33,7 +33,8 @@ class Model:
     """`data` is a file's path, a pandas or Polars frame, or a NumPy array with NaN in its missing cells.
 
     Further keywords are the table options (`time`, `id`, `channels`, `labels` and so on). Those that the model
-    was trained with need not be repeated. An array takes only `channels`, the names of its columns.
+    was trained with need not be repeated. An array takes only `channels`, the names of its columns, and `known`,
+    which for an array maps each input's name to its entries.
     """
 
     def __init__(self, name: str, open: Callable[[str], Backend]) -> None:
@@ -60,6 +61,8 @@ class Model:
         *,
         passes: int = 10,
         level: float = 0.9,
+        quantiles: Sequence[float] | None = None,
+        holidays: str | None = None,
         max_gap: int | None = None,
         anomalies: bool = False,
         kinds: str | Mapping[str, Kind] | None = None,
@@ -69,7 +72,8 @@ class Model:
     ) -> Imputation:
         """Fills every gap of at most `max_gap` steps, with an interval that covers `level` of the truth."""
         traits = {"kinds": kinds, "bounds": bounds, "non_negative": non_negative}
-        options = checked(Options, passes=passes, level=level, max_gap=max_gap, anomalies=anomalies, **traits)
+        asked = {"passes": passes, "level": level, "quantiles": quantiles, "holidays": holidays}
+        options = checked(Options, max_gap=max_gap, anomalies=anomalies, **asked, **traits)
         return self._ask(Imputation, "impute", data, options, table)
 
     def classify(self, data: Any, *, passes: int = 10, **table: Any) -> Classification:
@@ -81,17 +85,24 @@ class Model:
         *,
         horizon: int | None = None,
         now: date | str | int | None = None,
+        future: Any = None,
         passes: int = 10,
         level: float = 0.9,
+        quantiles: Sequence[float] | None = None,
+        holidays: str | None = None,
         kinds: str | Mapping[str, Kind] | None = None,
         bounds: str | Mapping[str, Sequence[float | None]] | None = None,
         non_negative: str | Sequence[str] | None = None,
         **table: Any,
     ) -> Forecast:
-        """The steps after `now`: by default a table's latest date, and with `"each"` every series' own last step."""
+        """The steps after `now`: by default a table's latest date, and with `"each"` every series' own last step.
+
+        With `known` inputs, those steps are a table's rows after its last reading, or a second table, `future`.
+        """
         traits = {"kinds": kinds, "bounds": bounds, "non_negative": non_negative}
-        options = checked(Options, passes=passes, level=level, horizon=horizon, **traits)
-        return self._ask(Forecast, "forecast", data, options, table, None if now is None else str(now))
+        asked = {"passes": passes, "level": level, "quantiles": quantiles, "holidays": holidays}
+        options = checked(Options, horizon=horizon, **asked, **traits)
+        return self._ask(Forecast, "forecast", data, options, table, None if now is None else str(now), future)
 
     def _ask(
         self,
@@ -101,9 +112,11 @@ class Model:
         options: Options,
         table: dict[str, Any],
         now: str | None = None,
+        future: Any = None,
     ) -> Answered:
         labels, backend = table.pop("labels", None), self._backend(task)
         card = backend.card
+        known = table.pop("known") if isinstance(table.get("known"), Mapping) and not is_table(data) else {}
         settings = checked(TableOptions, **table)
         source: ArrayInput | TableInput
         if is_table(data):
@@ -114,6 +127,7 @@ class Model:
                 to_sheet(data, settings, card.channels),
                 settings,
                 labels=second,
+                future=None if future is None else to_sheet(future),
                 now=now,
                 kinds=options.kinds,
             )
@@ -124,9 +138,10 @@ class Model:
                 *settings.given(),
                 *["now"] * (now is not None),
                 *["labels"] * (labels is not None),
+                *["future"] * (future is not None),
             } - {"channels"}:
                 raise InputError(f"{listing(sorted(unused))}: an array has no columns for this; give a frame")
-            source = ArrayInput.read(data, len(settings.channels or card.channels))
+            source = ArrayInput.read(data, len(settings.channels or card.channels)).with_known(known)
             names = card.names_for(settings.channels, source.series[0].values.shape[1])
             if source.is_boolean:
                 options = options.model_copy(update={"kinds": dict.fromkeys(names, "state") | options.kinds})

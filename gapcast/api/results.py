@@ -12,11 +12,11 @@ from gapcast.api.arrays import ArrayInput
 from gapcast.api.frames import is_pandas, like
 from gapcast.bundle.card import Card
 from gapcast.errors import InputError, listing, quote
-from gapcast.inference.query import Query, SeriesAnswer, whole_series
+from gapcast.inference.query import LIKE_READINGS, Query, SeriesAnswer, whole_series
 from gapcast.series.arrays import Ints
 from gapcast.series.names import match_channels
 from gapcast.series.spelling import as_list
-from gapcast.tables.answers import FORECAST_COLUMNS, IMPUTE_COLUMNS, AnswerTable, unfilled
+from gapcast.tables.answers import FORECAST_COLUMNS, IMPUTE_COLUMNS, AnswerTable, quantile_suffix, unfilled, unforeseen
 from gapcast.tables.like_input import LikeInput
 from gapcast.tables.table import Table, table_of
 
@@ -106,15 +106,10 @@ class Result:
 
     def _arrays(self, field: str, arrays: list[Any]) -> Any:
         assert isinstance(self._source, ArrayInput)
-        are_flags = self._source.is_boolean and field in ("values", "lower", "upper")
+        are_flags = self._source.is_boolean and field in LIKE_READINGS
         if are_flags and all(np.isin(each, (0, 1)).all() for each in arrays):
             arrays = [each.astype(bool) for each in arrays]
         return self._source.cells(arrays)
-
-    @property
-    def _has_states(self) -> bool:
-        parts = (each.filled or each.future for each in self._answers)
-        return any(part.mean is not None for part in parts if part)
 
     @property
     def _keys(self) -> list[str]:
@@ -129,7 +124,38 @@ def _field(name: str, doc: str) -> Any:
     return cached_property(get)
 
 
-class Imputation(Result):
+class ByQuantile(dict[float, Any]):
+    """Also takes a quantile as JSON spells it."""
+
+    def __missing__(self, quantile: float | str) -> Any:
+        if isinstance(quantile, str):
+            return self[float(quantile)]
+        raise KeyError(quantile)
+
+
+class Estimated(Result):
+    @cached_property
+    def quantiles(self) -> ByQuantile | None:
+        """Those that were asked for, each shaped as `values`."""
+        if not (asked := self._query.options.quantiles):
+            return None
+        if isinstance(self._source, TableInput):
+            return ByQuantile({each: self._columns(quantile_suffix(each), self._keys) for each in asked})
+        every = self._of_each_series("quantiles")
+        return ByQuantile(
+            {each: self._arrays("quantiles", [own[..., at] for own in every]) for at, each in enumerate(asked)}
+        )
+
+    def _of_each_series(self, field: str) -> list[Any]:
+        options = self._query.options
+        if self._query.task == "forecast":
+            nothing = unforeseen(self._query.steps_ahead(self._card), len(self.channels), options)
+            return [getattr(each.future or nothing, field) for each in self._answers]
+        whole = whole_series(self._query, self._answers)
+        return [getattr(each.filled or unfilled(each.series.values, options), field) for each in whole]
+
+
+class Imputation(Estimated):
     values = _field("values", "Filled, with observed cells exactly as given. A frame keeps its other columns.")
     mask = _field("mask", "True where observed.")
     uncertainty = _field("uncertainty", "About one standard deviation of the error; 0 where observed.")
@@ -151,29 +177,26 @@ class Imputation(Result):
         ]
 
     def _cells(self, field: str) -> Any:
-        if (field == "anomaly" and not self._query.options.anomalies) or (field == "mean" and not self._has_states):
+        has_states = any(each.filled.mean is not None for each in self._answers if each.filled)
+        if (field == "anomaly" and not self._query.options.anomalies) or (field == "mean" and not has_states):
             return None
         if isinstance(self._source, TableInput):
             kept = self._table.records.frame.columns if field == "values" else self._keys
             return self._columns(IMPUTE_COLUMNS[field], kept)
-        whole = whole_series(self._query, self._answers)
-        return self._arrays(field, [getattr(each.filled or unfilled(each.series.values), field) for each in whole])
+        return self._arrays(field, self._of_each_series(field))
 
 
-class Forecast(Result):
+class Forecast(Estimated):
     values = _field("values", "The median of a reading that does arrive.")
     lower = _field("lower", "The calibrated interval's lower bound.")
     upper = _field("upper", "The calibrated interval's upper bound.")
     existence = _field("existence", "The probability that a reading will arrive.")
-    mean = _field("mean", "For each state, the probability of its higher value; None if no channel is one.")
+    mean = _field("mean", "Its mean, which adds up over steps; for a state, the probability of its higher value.")
 
     def _cells(self, field: str) -> Any:
-        if field == "mean" and not self._has_states:
-            return None
         if isinstance(self._source, TableInput):
             return self._columns(FORECAST_COLUMNS[field], self._keys)
-        unknown = np.full((self._query.options.steps_ahead(self._card), len(self.channels)), np.nan)
-        return self._arrays(field, [getattr(each.future, field) if each.future else unknown for each in self._answers])
+        return self._arrays(field, self._of_each_series(field))
 
 
 class Classification(Result):

@@ -1,5 +1,6 @@
 """`gapcast.train`: from a user's data to a bundle on disk, telling them on the way what was made of it."""
 
+import math
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,6 +25,7 @@ from gapcast.inference.query import Options
 from gapcast.series.gridding import EACH, LATEST
 from gapcast.series.kinds import Kind
 from gapcast.tables.answers import for_columns
+from gapcast.tables.known import known_as_channels
 from gapcast.tables.options import TableOptions
 from gapcast.tables.roles import Trained
 from gapcast.tables.sheet import Sheet
@@ -47,6 +49,7 @@ def train(
     kinds: str | Mapping[str, Kind] | None = None,
     bounds: str | Mapping[str, Sequence[float | None]] | None = None,
     non_negative: str | Sequence[str] | None = None,
+    holidays: str | None = None,
     labels: Any = None,
     overwrite: bool = False,
     quiet: bool = False,
@@ -72,10 +75,11 @@ def train(
         device=device,
         config=rest,
     )
+    inputs = table.pop("known") if isinstance(table.get("known"), Mapping) and not is_table(data) else {}
     options = checked(TableOptions, **table)
     if options.like_input:
         raise InputError("--like-input: only an imputation has the rows of its input")
-    given = checked(Options, kinds=kinds, bounds=bounds, non_negative=non_negative)
+    given = checked(Options, kinds=kinds, bounds=bounds, non_negative=non_negative, holidays=holidays)
     check_target(Path(out), overwrite)
     origin = None if start is None else Bundle.read(find_bundle(Path(start), task))
     known, is_first = Trained(kinds=given.kinds), process_rank() == 0
@@ -90,9 +94,10 @@ def train(
             known,
             labels=None if labels is None else to_sheet(labels),
             now=LATEST if task == "forecast" else EACH,
+            to_forecast=task == "forecast",
         )
     else:
-        read = _read_arrays(data, labels, options)
+        read = _read_arrays(data, labels, inputs, options)
     dataset, remembered = read.dataset, read.remembered(known.options.model_copy(update=options.given()))
     given = for_columns(read, given)
 
@@ -112,16 +117,20 @@ def train(
         return Model(bundle.name, lambda _: Predictor.of(bundle, "cpu"))
     bundle.write(Path(out))
     shape = f"window {manifest.window}" + (f", horizon {manifest.horizon}" if manifest.horizon else "")
-    say([f"wrote {out}: {manifest.architecture}, {shape}", *_traits(manifest)])
+    say([f"wrote {out}: {manifest.architecture}, {shape}", *_traits(manifest), *_contest(manifest)])
     say(score_lines("validation", manifest.scores, BASELINES[task]))
     return load(out, "cpu" if device.startswith("cuda") else device)
 
 
-def _read_arrays(data: Any, labels: Any, options: TableOptions) -> Table:
-    series = ArrayInput.read(data, len(options.channels) if options.channels else None).series
+def _read_arrays(data: Any, labels: Any, known: Mapping[str, Any], options: TableOptions) -> Table:
+    series = ArrayInput.read(data, len(options.channels) if options.channels else None).with_known(known).series
     channels = options.channels or [str(index) for index in range(series[0].values.shape[1])]
-    records = table_of(series, channels).records
-    frame, roles = records.frame, {"id": records.roles.id, "channels": channels, "missing": options.missing or ["none"]}
+    series, inputs = known_as_channels(series, channels, 0)
+    records = table_of(series, channels + inputs).records
+    frame, roles = (
+        records.frame,
+        {"id": records.roles.id, "channels": channels, "known": inputs or None, "missing": options.missing or ["none"]},
+    )
     if labels is not None:
         if len(labels) != len(series):
             raise InputError(f"labels: expected one for each of {len(series)} series, found {len(labels)}")
@@ -142,6 +151,14 @@ def _traits(manifest: Manifest) -> Iterator[str]:
         yield f"ceiling:  never above its highest reading: {listing(capped)}; see --bounds"
 
 
+def _contest(manifest: Manifest) -> Iterator[str]:
+    if contest := manifest.contest:
+        errors = ", ".join(f"{name} {error:.3f}" for name, error in contest.mase.items())
+        yield f"MASE:     on the data that was held out, {errors}; the bundle has the {contest.shipped} model"
+        if contest.mase.get("general", math.inf) < contest.mase[contest.shipped]:
+            yield "note:     the general model's values are closer; this one was asked for, or foresees the gaps better"
+
+
 def _describe(table: Table) -> Iterator[str]:
     records, dataset = table.records, table.dataset
     roles, steps = records.roles, sum(map(len, dataset.series))
@@ -151,6 +168,8 @@ def _describe(table: Table) -> Iterator[str]:
     if roles.variable:
         yield f"long:     {quote(roles.value)} by {quote(roles.variable)}"
     yield f"channels: {listing(dataset.channels, 60)}"
+    if records.known:
+        yield f"known:    {listing(records.known)}"
     if records.static:
         yield f"static:   {listing(records.static)}"
     if records.labels is not None:

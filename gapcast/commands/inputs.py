@@ -21,15 +21,17 @@ class Inputs:
     labels: Path | None
     device: str
     options: TableOptions
+    future: Path | None = None
 
     def open(self, task: Task | None, options: Options, now: str | None = None) -> tuple[Predictor, Table]:
         """Reads the file for that task, or else for the model's own."""
         predictor = Predictor.open(find_bundle(self.model, task), self.device)
         labels = to_sheet(self.labels) if self.labels else None
+        future = to_sheet(self.future) if self.future else None
         task = task or predictor.manifest.task
         sheet = to_sheet(self.data, self.options, predictor.card.channels)
         return predictor, read_for(
-            predictor.card, task, sheet, self.options, labels=labels, now=now, kinds=options.kinds
+            predictor.card, task, sheet, self.options, labels=labels, future=future, now=now, kinds=options.kinds
         )
 
 

@@ -36,7 +36,9 @@ def sink_for(out: Path | None, inputs: Inputs) -> Iterator[IO[bytes]]:
             signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         yield sys.stdout.buffer
         return
-    if out.is_file() and any(each and each.exists() and out.samefile(each) for each in (inputs.data, inputs.labels)):
+    if out.is_file() and any(
+        each and each.exists() and out.samefile(each) for each in (inputs.data, inputs.labels, inputs.future)
+    ):
         raise InputError(f"{out} is an input file, which the answer would replace")
     if inputs.data.is_dir() and out.suffix == ".parquet" and out.resolve().is_relative_to(inputs.data.resolve()):
         raise InputError(f"{out} is inside the input folder, and would become a part of the input")

@@ -26,7 +26,6 @@ from gapcast.series.known import NOT_FOR_CLASSES, check_known
 
 _CALL_WORK = {"cpu": 16_000, "cuda": 2_000_000}  # cells × passes a call: what a cache holds, what fills a GPU
 _WARM_WINDOWS = 256
-_QUANTILES_AS_AN_ANSWER = 5  # an answer has five fields
 
 
 def open_engine(bundle: Bundle, device: str, name: EngineName) -> Engine:
@@ -78,9 +77,8 @@ class Predictor:
         if query.task == "forecast" and not manifest.signature.graphs["forecast"].fixed_length:
             steps += len(query.series) * manifest.run_horizon(query.steps_ahead(manifest))  # may dwarf the history
         channels = max(manifest.graph_channels, query.series[0].values.shape[1])
-        answers = 1 + len(query.options.quantiles or []) // _QUANTILES_AS_AN_ANSWER
         known = sum(rows.size for each in query.series for rows in each.known.values())
-        return steps * channels * answers + known, query.options.passes * manifest.makes_passes
+        return steps * channels * query.options.answers + known, query.options.passes * manifest.makes_passes
 
     def start(self, query: Query) -> Job:
         """Checks the query. The caller then runs each of the job's pieces, as `stream` does."""

@@ -21,6 +21,9 @@ from gapcast.series.known import steps_covered
 from gapcast.series.series import Series
 from gapcast.series.spelling import ChannelBounds, Kinds, Texts, as_list
 
+LIKE_READINGS = ("values", "lower", "upper", "quantiles")
+"""The fields of an answer that are in a reading's own type."""
+
 
 def _not_one(passes: int) -> int:
     if passes == 1:
@@ -66,6 +69,11 @@ class Options(BaseModel):
     def levels(self) -> tuple[float, ...]:
         """Of all the intervals whose bounds are asked for."""
         return self.level, *(level_of(each) for each in self.quantiles or [] if each != 0.5)
+
+    @property
+    def answers(self) -> int:
+        """How many times each cell counts toward the limits. Five quantiles are as large as the other fields."""
+        return 1 + len(self.quantiles or []) // 5
 
     def steps_ahead(self, model: Card | Manifest) -> int:
         """The horizon that was asked for, or else the model's default; 0 for a model that does not forecast."""

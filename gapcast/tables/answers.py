@@ -16,7 +16,7 @@ from gapcast.errors import InputError, quote
 from gapcast.guides.faults import FAULTS
 from gapcast.inference.declared import by_channel
 from gapcast.inference.distribution import restore_readings
-from gapcast.inference.query import Filled, Future, Options, Query, SeriesAnswer
+from gapcast.inference.query import LIKE_READINGS, Filled, Future, Options, Query, SeriesAnswer
 from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.gridding import EACH, LATEST
 from gapcast.series.kinds import Kind
@@ -42,6 +42,10 @@ IMPUTE_COLUMNS = {
 FORECAST_COLUMNS = {"values": "", "lower": "_lower", "upper": "_upper", "existence": "_existence", "mean": "_mean"}
 
 
+def quantile_suffix(quantile: float) -> str:
+    return f"_q{quantile}"
+
+
 def read_for(
     card: Card,
     task: Task,
@@ -49,6 +53,7 @@ def read_for(
     options: TableOptions,
     *,
     labels: Sheet | None = None,
+    future: Sheet | None = None,
     now: str | int | None = None,
     most_cells: int | None = None,
     kinds: Mapping[str, Kind] | None = None,
@@ -68,6 +73,8 @@ def read_for(
         most_cells=most_cells,
         own_steps=True,
         stray_option=stray_option,
+        to_forecast=task == "forecast",
+        future=future,
     )
 
 
@@ -106,8 +113,9 @@ class AnswerTable:
     def __init__(self, table: Table, card: Card, query: Query) -> None:
         if query.options.imputation and query.task != "impute":
             raise InputError("imputation: a table holds one task's answer; accept JSON, or ask /impute apart")
-        if table.given and query.options.anomalies:
-            raise InputError("anomalies: --like-input adds no columns, so there is nowhere to put them")
+        for option in ("anomalies", "quantiles") if table.given else ():
+            if getattr(query.options, option):
+                raise InputError(f"{option}: --like-input adds no columns, so there is nowhere to put them")
         self._table, self._card, self._query = table, card, query
         self._channels, self._ids = table.dataset.channels, table.records.identity.ids
         kinds = by_channel(card.kinds, self._channels) | by_channel(query.options.kinds, self._channels)
@@ -146,7 +154,7 @@ class AnswerTable:
             stamps = join_stamps([stamps[row], on_grid])[np.arange(len(row)) + len(row) * is_new]
         elif stamps:
             stamps = stamps[row]
-        filled = [each.filled or unfilled(each.series.values) for each in stretches]
+        filled = [each.filled or unfilled(each.series.values, self._query.options) for each in stretches]
         return ImputedRows(row, _members(stretches, steps), stamps, keeps_time & is_new, cells, filled)
 
     def _imputed(self, stretches: Sequence[SeriesAnswer]) -> list[pl.Series]:
@@ -172,6 +180,8 @@ class AnswerTable:
             fields["fault"] = imputed.field("fault") * observed
         if self._states:
             fields["mean"] = imputed.field("mean")
+        if self._query.options.quantiles:
+            fields["quantiles"] = restore_readings(imputed.field("quantiles"), readings)
         replaced |= self._columns(fields, IMPUTE_COLUMNS)
         return [column for each in given.get_columns() for column in replaced.get(each.name, [each])]
 
@@ -203,13 +213,12 @@ class AnswerTable:
         return columns + [_column(f"p_{name}", each) for name, each in zip(classes, probabilities.T, strict=True)]
 
     def _forecast(self, stretches: Sequence[SeriesAnswer]) -> list[pl.Series]:
-        horizon = self._query.options.steps_ahead(self._card)
+        horizon, options = self._query.steps_ahead(self._card), self._query.options
         steps = [len(each.series) + np.arange(horizon) for each in stretches]
-        unknown = Future(*np.full((5, horizon, len(self._channels)), np.nan))
+        unknown = unforeseen(horizon, len(self._channels), options)
         fields = {
             name: np.concatenate([getattr(each.future or unknown, name) for each in stretches]).T
-            for name in FORECAST_COLUMNS
-            if name != "mean" or self._states
+            for name in (*FORECAST_COLUMNS, *["quantiles"] * bool(options.quantiles))
         }
         return [
             *self._id_column(stretches, steps),
@@ -220,17 +229,18 @@ class AnswerTable:
     def _columns(self, fields: dict[str, NDArray[Any]], suffixes: dict[str, str]) -> dict[str, list[pl.Series]]:
         """Each channel's, from fields of channel × row. Slicing one long column is cheaper than making many."""
         columns: dict[str, list[pl.Series]] = {channel: [] for channel in self._channels}
-        for name, suffix in suffixes.items():
-            if name not in fields:
-                continue
-            every, height = _column("", fields[name].ravel()), fields[name].shape[1]
+        found = [(name, suffix, fields[name]) for name, suffix in suffixes.items() if name in fields]
+        for index, quantile in enumerate(self._query.options.quantiles or []):
+            found.append(("quantiles", quantile_suffix(quantile), fields["quantiles"][index]))
+        for name, suffix, cells in found:
+            every, height = _column("", cells.ravel()), cells.shape[1]
             if name == "fault":
                 every = pl.Series(FAULTS, dtype=pl.String).gather(every)
             for index, channel in enumerate(self._channels):
                 column = every.slice(index * height, height).alias(channel + suffix)
-                if channel in self._states and name in ("values", "lower", "upper"):
+                if channel in self._states and name in LIKE_READINGS:
                     column = self._as_state(channel, column)
-                if channel in self._states or name != "mean":
+                if channel in self._states or name != "mean" or self._query.task == "forecast":
                     columns[channel].append(column)
         return columns
 
@@ -266,8 +276,14 @@ class AnswerTable:
         return join_stamps(stamps), np.repeat(keeps_time, [len(each) for each in steps])
 
 
-def unfilled(values: Floats) -> Filled:
-    return Filled(values, ~np.isnan(values), values, values, values, values, np.zeros(values.shape, np.int8), values)
+def unfilled(values: Floats, options: Options) -> Filled:
+    faults, quantiles = np.zeros(values.shape, np.int8), values[..., None].repeat(len(options.quantiles or []), axis=2)
+    return Filled(values, ~np.isnan(values), values, values, values, values, faults, values, quantiles)
+
+
+def unforeseen(horizon: int, channels: int, options: Options) -> Future:
+    nothing = np.full((horizon, channels), np.nan)
+    return Future(nothing, nothing, nothing, nothing, nothing, unfilled(nothing, options).quantiles)
 
 
 def _take(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from gapcast.series.spelling import Combine, Texts
 
 OF_ONE_FILE = ("across", "encoding", "sheet", "like_input")
 """Options that a bundle does not remember."""
-_NAME_COLUMNS = ("time", "channels", "static", "missing")
+_NAME_COLUMNS = ("time", "channels", "static", "known", "missing")
 
 
 class TableOptions(BaseModel):
@@ -25,6 +25,7 @@ class TableOptions(BaseModel):
     value: str | None = Field(None, description="Long form: the column of readings.")
     label: str | None = Field(None, description="The column of classes.")
     static: Texts = Field(None, description="Numeric columns that are constant within a series.")
+    known: Texts = Field(None, description="Columns that are known ahead, such as a price, and are not answered.")
     freq: str | None = Field(None, description="The grid step: 30min, 1h, 1d, 1bd, 1w, 1sm, 1mo, or an integer.")
     combine: Combine | None = Field(None, description="For readings that share a step: mean, sum or last.")
     missing: Texts = Field(

@@ -21,7 +21,7 @@ from gapcast.tables.options import TableOptions
 from gapcast.tables.roles import Roles, Trained, assign_roles, wants_dates
 from gapcast.tables.sheet import Sheet, is_blank, may_have_blanks
 from gapcast.tables.stamping import StampReader
-from gapcast.tables.states import as_numbers, state_labels
+from gapcast.tables.states import as_categories, as_numbers, state_labels
 from gapcast.tables.strays import refuse_stray
 from gapcast.tables.vocabulary import meaning
 
@@ -44,6 +44,8 @@ class Records:
     decimal_marks: dict[str, str] = field(default_factory=dict)
     cell_sources: Ints | None = None
     """For handing long form back: channel × row, each cell's position in the table as it was given, or -1."""
+    known: dict[str, pl.Series] = field(default_factory=dict)
+    """The known inputs, as floats or as text."""
 
 
 class RecordReader:
@@ -74,6 +76,7 @@ class RecordReader:
         frame = sheet.frame.with_columns(static) if static else sheet.frame
         kept = None if sheet.kept is None else sheet.kept.to_numpy()
         records = Records(frame, roles, [], [each.name for each in static], identity, stamps, clock, labels, kept)
+        records = replace(records, known=self._known())
         records = self._from_long_form(records) if roles.variable else self._from_wide_form(records)
         self._check_marks(records)
         if sheet.stored_types:  # which has NaN for null
@@ -81,6 +84,23 @@ class RecordReader:
             floats = (records.frame[name].fill_nan(None) for name in others if records.frame[name].dtype.is_float())
             records = replace(records, frame=records.frame.with_columns(floats))
         return replace(records, channels=records.channels + records.static, decimal_marks=self._numbers.decimal_marks)
+
+    def read_future(self) -> tuple[Identity, Stamps | None, dict[str, pl.Series]]:
+        """A table of known inputs alone."""
+        identity = identify(self._sheet, self._roles.id)
+        return identity, self._stamps(identity)[0] if self._roles.time else None, self._known()
+
+    def _known(self) -> dict[str, pl.Series]:
+        frame, numbers, names = self._sheet.frame, self._numbers, self._roles.known
+        known = {
+            name: as_numbers(frame[name], labels)
+            for name in names
+            if (labels := state_labels(frame[name], "state")) is not None
+        }
+        readings = {name: numbers.read(name) for name in names if name not in known and numbers.is_numeric(name)}
+        numbers.without_codes(readings, self.notes)
+        known |= {name: pl.Series(name, each, nan_to_null=True) for name, each in readings.items()}
+        return {name: known[name] if name in known else as_categories(frame[name]) for name in names}
 
     def _without_empty_rows(self, sheet: Sheet) -> Sheet:
         """An empty row says nothing where rows have a stamp or an id. Where they have neither, it is a step."""
@@ -190,6 +210,8 @@ class RecordReader:
             stamps = across_clock_changes(stamps, series.astype(np.int64) * len(found) + variables.codes)
             wide = Widening.of(series, stamps.instants, codes, width, self._limit) if stamps.is_local else wide
         keys = {*self._roles.taken, *records.static}
+        if uneven := [name for name, each in records.known.items() if not wide.carries(each)]:
+            raise InputError(f"--known: {listing(uneven)} must be the same for all the readings of one stamp")
         if varying := [each.name for each in others if each.name not in keys and not wide.carries(each)]:
             self.notes.append(
                 f"columns that differ among the readings of one stamp, and are left out: {listing(varying)}"
@@ -214,6 +236,7 @@ class RecordReader:
             sources=sources if records.sources is None else records.sources[sources],
             labels=None if records.labels is None else records.labels.gather(sources),
             cell_sources=cell_sources,
+            known={name: each.gather(sources) for name, each in records.known.items()},
         )
 
     def _note_unused(self, names: list[str]) -> None:
@@ -221,7 +244,7 @@ class RecordReader:
             self.notes.append(f"columns not used by the model: {listing(names)}")
 
     def _check_marks(self, records: Records) -> None:
-        channels = [*records.channels, *records.static, *filter(None, [records.roles.value])]
+        channels = [*records.channels, *records.static, *records.known, *filter(None, [records.roles.value])]
         for mark in self._options.missing or []:
             if (name := mark.rpartition("=")[0]) and Names(channels).find(name) is None:
                 raise InputError(f"--missing: expected one of the channels {listing(channels)}, found {quote(name)}")

@@ -33,10 +33,11 @@ class Roles:
     variable: str | None
     value: str | None
     label: str | None
+    known: Sequence[str] = ()
 
     @property
     def taken(self) -> list[str]:
-        return [name for name in (*self.time, self.id, self.variable, self.value, self.label) if name]
+        return [name for name in (*self.time, self.id, self.variable, self.value, self.label, *self.known) if name]
 
 
 def assign_roles(sheet: Sheet, options: TableOptions, trained: Trained, *, label_is_here: bool) -> Roles:
@@ -54,20 +55,23 @@ def assign_roles(sheet: Sheet, options: TableOptions, trained: Trained, *, label
         if options.variable or options.value:
             raise InputError("long form needs both --variable and --value")
         variable = value = None
+    known = [sheet.find(name, "--known") for name in options.known or []]
+    if options.known is None:
+        known = [found for name in trained.options.known or [] if (found := names.find(name))]
     time = [sheet.find(name, "--time") for name in options.time or []]
     remembered = [found for name in trained.options.time or [] if (found := names.find(name))]
     if options.time is None and len(remembered) == len(trained.options.time or []):
         time = remembered
     if not time and options.time is None:
         channels = [*trained.channels, *(options.channels or []), *(options.static or []), *trained.kinds]
-        taken = set(filter(None, [id, variable, value, label, *map(names.find, channels)]))
+        taken = set(filter(None, [id, variable, value, label, *known, *map(names.find, channels)]))
         keys = list(filter(None, [id, variable]))
         time = find_time(sheet.frame, taken, keys, options.time_format, wants_dates(options, trained))
     for asked, what in ((variable, "long form"), (options.freq, "--freq"), (options.time_format, "--time-format")):
         if asked and not time:
             raise InputError(f"{what} needs a time column; name it with --time")
 
-    roles = Roles(time, id, variable, value, label)
+    roles = Roles(time, id, variable, value, label, known)
     for name in roles.taken:
         if roles.taken.count(name) > 1:
             raise InputError(f"column {quote(name)} is given two roles")

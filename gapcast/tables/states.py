@@ -34,6 +34,12 @@ def as_numbers(column: pl.Series, labels: pl.Series) -> pl.Series:
     return words.replace_strict(labels.str.to_lowercase(), [0.0, 1.0], default=None, return_dtype=pl.Float64)
 
 
+def as_categories(column: pl.Series) -> pl.Series:
+    """In one letter case, and null where a word says that it is missing."""
+    words = as_text(column).str.to_lowercase()
+    return words.set(words.is_in(MISSING_WORDS).fill_null(False), None)
+
+
 def as_states(numbers: pl.Series, labels: pl.Series) -> pl.Series:
     return labels.gather((numbers >= 0.5).cast(pl.UInt32)).alias(numbers.name)
 

@@ -11,13 +11,14 @@ from gapcast.errors import InputError
 from gapcast.series.arrays import Floats, Ints
 from gapcast.series.dataset import Dataset
 from gapcast.series.gridding import EACH, LATEST, CellLimit, Placement, Readings, in_row_order, put_on_grid
-from gapcast.series.names import unused_name
+from gapcast.series.names import Names, unused_name
 from gapcast.series.series import Series
 from gapcast.series.stamps import join_stamps
 from gapcast.series.statistics import observed_mean
 from gapcast.tables.across import turn
 from gapcast.tables.clock import Clock, row_order
 from gapcast.tables.identity import Identity, order_by
+from gapcast.tables.known import Ahead, note_unnamed_inputs, split_off_future, with_known
 from gapcast.tables.labels import with_labels
 from gapcast.tables.options import OF_ONE_FILE, TableOptions
 from gapcast.tables.records import RecordReader, Records
@@ -67,11 +68,13 @@ def read_table(
     most_cells: int | None = None,
     own_steps: bool = False,
     stray_option: str | None = "--freq",
+    to_forecast: bool = False,
+    future: Sheet | None = None,
 ) -> Table:
     """Without `most_cells`, a grid is refused only where it is large and out of all proportion to the table.
 
     Training needs one step for all series, and answering allows `own_steps`. `stray_option` is the option that
-    would accept a stray stamp; None accepts it.
+    would accept a stray stamp; None accepts it. `future` has more rows of known inputs.
     """
     if given.frame.is_empty():
         raise InputError("the table has no rows", "empty_table")
@@ -81,7 +84,13 @@ def read_table(
         stray_option = None
     reader = RecordReader(sheet, options, trained, labels, limit)
     records = reader.read(sets_now=now == LATEST, stray_option=stray_option)
-    identity, stamps, notes = records.identity, records.stamps, reader.notes
+    notes, now, ahead = reader.notes, records.clock.as_iso(now), []
+    if future is not None:
+        ahead.append(_read_future(future, records, options, limit, notes))
+    if records.known and to_forecast:
+        records, own = split_off_future(records, now, notes)
+        ahead, now = [own, *ahead], now if records.stamps else EACH
+    identity, stamps = records.identity, records.stamps
     given.release(given.frame.columns)
 
     order, lengths = order_by(identity.codes, stamps.instants if stamps else None), identity.lengths()
@@ -105,7 +114,7 @@ def read_table(
         readings,
         options.freq,
         trained.grid,
-        records.clock.as_iso(now),
+        now,
         CellLimit(limit, len(trained.channels or records.channels)),
         combine=combine,
         own_steps=own_steps,
@@ -116,6 +125,10 @@ def read_table(
     if static := len(records.static):
         for each in series:
             each.values[:, -static:] = observed_mean(each.values[:, -static:])
+    if records.known:
+        series = list(with_known(series, placements, records, order, ahead))
+    elif to_forecast and not trained.channels and not records.roles.variable:
+        note_unnamed_inputs(records, series, notes)
     dataset = Dataset(series, records.channels, grid)
     if records.labels is not None:
         classes = records.labels if order is None else records.labels.gather(order)
@@ -123,6 +136,27 @@ def read_table(
     kept = given if options.like_input else None
     table = Table(dataset, records, order, starts, placements, notes + grid_notes, kept, sheet.turned)
     return _condensed(table) if given.stored_types and combine == "mean" else table
+
+
+def _read_future(sheet: Sheet, records: Records, options: TableOptions, limit: int, notes: list[str]) -> Ahead:
+    """It may lack the id, and then holds for every series; or the time, and is then taken in order."""
+    roles, names = records.roles, Names(sheet.frame.columns)
+    if not roles.known:
+        raise InputError("--future holds known inputs, so it needs --known")
+    time = roles.time if all(map(names.find, roles.time)) else None
+    own = TableOptions(
+        id=roles.id and names.find(roles.id), time=time, known=list(roles.known), decimal=options.decimal
+    )
+    spelled = Trained(options=TableOptions(time_format=options.time_format))  # which it need not be
+    try:
+        reader = RecordReader(sheet, own, spelled, None, limit)
+        identity, stamps, columns = reader.read_future()
+    except InputError as error:
+        raise InputError(f"--future: {error.detail}", error.code) from None
+    notes += [f"--future: {note}" for note in reader.notes]
+    return Ahead.of(
+        identity, stamps, dict(zip(roles.known, columns.values(), strict=True)), np.arange(len(identity.codes))
+    )
 
 
 def _condensed(table: Table) -> Table:

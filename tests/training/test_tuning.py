@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import gapcast
+from gapcast.bundle.storage import Bundle
 from gapcast.errors import InputError
 from tests import generated
 
@@ -75,3 +76,22 @@ def test_a_trained_imputer_fills_outages_as_well_as_the_general_one(weather):
         each.impute(shown, channels=["temp", "load"]).values for each in (weather, gapcast.load("general"))
     )
     assert np.abs(ours - truth).mean() < 1.03 * np.abs(general - truth).mean()
+
+
+def test_a_forecaster_is_the_best_of_the_general_one_a_tuned_one_and_a_new_one(tmp_path, capsys):
+    """Each reading is the one before it, negated, which the general model has never seen."""
+    rng = np.random.default_rng(0)
+    zigzags = rng.normal(size=(40, 1, 1)) * (-1.0) ** np.arange(30)[:, None] + rng.normal(0, 0.02, (40, 30, 1))
+    gapcast.train("forecast", zigzags, out=tmp_path / "model", horizon=2, config={"fit": {"steps": 40}})
+    contest = Bundle.read(tmp_path / "model").manifest.contest
+    assert list(contest.mase) == ["general", "tuned", "new"]
+    assert contest.mase["tuned"] < 0.7 * contest.mase["general"]
+    assert contest.shipped == min(contest.mase, key=contest.mase.get)
+    assert f"general {contest.mase['general']:.3f}" in capsys.readouterr().err
+
+
+def test_when_training_only_does_harm_then_the_general_forecaster_is_shipped(tmp_path):
+    data, ruinous = generated.weather(400).select("time", "temp"), {"fit": {"steps": 3, "learning_rate": 50}}
+    model = gapcast.train("forecast", data, out=tmp_path / "model", config=ruinous, quiet=True)
+    found, general = (each.forecast(data).values["temp"] for each in (model, gapcast.load("general")))
+    np.testing.assert_allclose(found, general, rtol=1e-4)
