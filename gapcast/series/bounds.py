@@ -11,6 +11,7 @@ from gapcast.series.arrays import Bools, Floats
 from gapcast.series.statistics import observed_mean
 
 _RECENT_STEPS = 5000
+_MOST_STEPS = 1_000_000  # more would tell nothing, and take several times the series' memory
 _FEWEST_ZEROS = 3
 _FEWEST_BENDS = 6  # at the low levels, and at the high ones
 _WHOLE = 0.98  # the others are means of readings that share a step
@@ -33,7 +34,7 @@ def infer_bounds(values: Floats, lowest: Floats, highest: Floats) -> Bounds:
     if stops.any():
         stops &= _stops_at_zero(recent, lowest == 0)
     if is_capped.any():
-        is_capped &= _is_ceiling(values, highest)
+        is_capped &= _is_ceiling(values[..., -_MOST_STEPS:, :], highest)
     return Bounds(np.where(stops, 0.0, -np.inf), np.where(is_capped, highest, np.inf))
 
 

@@ -13,6 +13,7 @@ _COUNTER_READINGS = 150  # sales can grow for a year of weeks without a dip
 _FEWEST_RISES = 10
 _RESETS = 0.01  # of the steps, at most
 _CROSSINGS = 5
+_MOST_STEPS = 1_000_000  # more would tell nothing, and take several times the series' memory
 
 
 def infer_kinds(values: Floats, lowest: Floats, highest: Floats) -> dict[tuple[int, int], Kind]:
@@ -32,7 +33,8 @@ def infer_kinds(values: Floats, lowest: Floats, highest: Floats) -> dict[tuple[i
 
 
 def _readings(line: Floats) -> Floats:
-    readings: Floats = line[~np.isnan(line)]
+    recent = line[-_MOST_STEPS:]
+    readings: Floats = recent[~np.isnan(recent)]
     return readings
 
 
