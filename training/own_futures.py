@@ -22,7 +22,7 @@ class OwnFutures:
             horizon, max(len(each) - max(first, 1) for each, first in zip(series, part.firsts, strict=True))
         )
         recent = (each.values[None, -LONGEST_HISTORY:] for each in series)
-        self._own = [own_periods(each, Scaler.fit(each), pooled=False)[0].tolist() for each in recent]
+        self._own = [own_periods(each, Scaler.fit(each))[0].tolist() for each in recent]
 
         origins = []
         for member, (each, first) in enumerate(zip(series, part.firsts, strict=True)):

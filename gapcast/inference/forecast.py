@@ -74,7 +74,7 @@ class Forecasting:
     def _histories(self) -> Arrays:
         """Each channel of each series, as a line of its own."""
         history, scaler = self._history, self._panel.scaler
-        own = own_periods(history, scaler, pooled=False).tolist()
+        own = own_periods(history, scaler).tolist()
         seasons = [
             choose_seasons(each.timeline, len(each), period)
             for each, row in zip(self._panel.series, own, strict=True)

@@ -15,6 +15,7 @@ from gapcast.series.statistics import extremes, observed_mean, reading_counts
 LONGEST_PERIOD = 1440
 REPEATS_TO_FIND = 2.4
 _SHORTEST_LAG = 4
+_BEYOND_CHANCE = 0.5
 _BROAD_PEAK = 30  # steps
 _READINGS_FOR_AN_OWN_PERIOD = 64  # fewer often show one by chance
 _RECENT_STEPS = 20_000
@@ -29,33 +30,46 @@ def find_periods(series: Sequence[Series], grid: Grid | None) -> tuple[int, ...]
 
 
 def two_periods(series: Sequence[Series], values: Floats, scaler: Scaler, *, pooled: bool) -> Ints:
-    """Series × channel × 2, from the series' `values`. Most cycles are days, so a lone one gets its week."""
-    own, longest = own_periods(values, scaler, pooled=pooled), min(int(values.shape[1] / 1.2), LONGEST_PERIOD)
+    """Series × channel × 2, from the series' `values`. Most cycles are days, so a lone one gets its week.
+
+    With `pooled`, a channel with few readings, no cycle, or a multiple of the series' cycle gets the series'.
+    """
+    count, length, channels = values.shape
+    curves = _scaled_autocorrelations(values, scaler)
+    own = _peaks(curves).reshape(count, channels)
+    if pooled and channels > 1:
+        shared = _peaks(observed_mean(curves.reshape(count, channels, -1))[:, 0])[:, None]
+        multiple = own / np.maximum(shared, 1)
+        is_multiple = (np.abs(multiple - multiple.round()) < 0.1) & (multiple > 0.5)
+        is_certain = (own > 0) & (reading_counts(values)[:, 0] >= _READINGS_FOR_AN_OWN_PERIOD)
+        own = np.where(is_certain & ~(is_multiple & (shared > 0)), own, shared)
     grids = [each.timeline.grid if each.timeline else None for each in series]
+    longest = min(int(length / 1.2), LONGEST_PERIOD)
     return np.array(
         [[_pair(period, grid, longest) for period in row] for row, grid in zip(own.tolist(), grids, strict=True)]
     )
 
 
-def own_periods(values: Floats, scaler: Scaler, *, pooled: bool) -> Ints:
-    """Series × channel: the steps after which the readings repeat, or else 0.
+def own_periods(values: Floats, scaler: Scaler) -> Ints:
+    """Series × channel: the steps after which the readings repeat beyond chance, or else 0.
 
-    With `pooled`, a channel with few readings, no cycle, or a multiple of the series' cycle gets the series'.
+    A smooth signal with no season often seems to repeat a few times, so the fewer the cycles, the better they must.
     """
+    curves = _scaled_autocorrelations(values, scaler)
+    own = _peaks(curves)
+    is_real = curves[np.arange(len(own)), own] > np.minimum(np.sqrt(own / values.shape[1]), _BEYOND_CHANCE)
+    periods: Ints = (own * is_real).reshape(len(values), -1)
+    return periods
+
+
+def _scaled_autocorrelations(values: Floats, scaler: Scaler) -> Floats:
+    """Line × lag, with a line for each channel of each series."""
     count, length, channels = values.shape
     if (lag := min(int(length / REPEATS_TO_FIND), LONGEST_PERIOD)) < _SHORTEST_LAG:
-        return np.zeros((count, channels), int)
+        return np.zeros((count * channels, 1))
     # Clipped, or one glitch would drown every cycle.
     lines = scaler.exact(values[:, -_RECENT_STEPS:]).clip(-CLIP, CLIP).swapaxes(1, 2).reshape(count * channels, -1)
-    curves = _autocorrelations(lines, lag)
-    own = _peaks(curves).reshape(count, channels)
-    if not pooled or channels == 1:
-        return own
-    shared = _peaks(observed_mean(curves.reshape(count, channels, -1))[:, 0])[:, None]
-    multiple = own / np.maximum(shared, 1)
-    is_multiple = (np.abs(multiple - multiple.round()) < 0.1) & (multiple > 0.5)
-    is_certain = (own > 0) & (reading_counts(values)[:, 0] >= _READINGS_FOR_AN_OWN_PERIOD)
-    return np.where(is_certain & ~(is_multiple & (shared > 0)), own, shared)
+    return _autocorrelations(lines, lag)
 
 
 def calendar_periods(grid: Grid | None) -> list[int]:

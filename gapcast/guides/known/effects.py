@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gapcast.guides.known.features import build_terms, fill_unknown, is_flag
-from gapcast.guides.known.regression import Rhythm, fit_effect
+from gapcast.guides.known.regression import FEWEST_CYCLES, Rhythm, fit_effect
 from gapcast.series.arrays import Bools, Floats
 from gapcast.series.gaps import interpolate
 from gapcast.series.holidays import holidays_at
@@ -15,10 +15,11 @@ from gapcast.series.scaling import Scaler
 from gapcast.series.seasons import calendar_periods, own_periods
 from gapcast.series.series import Series
 from gapcast.series.stamps import DAY
+from gapcast.series.statistics import reading_counts
 
 _BLOCK_DAYS, _SHORTEST_BLOCK, LONGEST_BLOCK = 270, 4096, 13_000  # that share a fit
 _HALF_LIFE_DAYS, _HALF_LIFE_STEPS = 45, 300
-_SHORTEST_DAY = 4
+_SHORTEST_UNDATED_DAY = 20  # steps. A shorter cycle is more likely a week or a year
 _FEWEST_CLOSED = 3
 
 
@@ -39,28 +40,49 @@ class Effects(NamedTuple):
 
 
 def fit_effects(series: Series, values: Floats, holidays: str | None, horizon: int, *, to_forecast: bool) -> Effects:
-    """`values` is the series as step × channel. A forecast needs the last block alone, and its end most."""
-    length, rhythm = len(values), _rhythm(series, values)
-    block = int(np.clip(_BLOCK_DAYS * rhythm.day, _SHORTEST_BLOCK, LONGEST_BLOCK))
-    blocks = max(round(length / block), 1)
-    bounds = [each * length // blocks for each in range(blocks + 1)]
-    half_life = max(_HALF_LIFE_DAYS * rhythm.day, _HALF_LIFE_STEPS)
-    spans = [(max(length - block, 0), length)] if to_forecast else list(pairwise(bounds))
+    """`values` is the series as step × channel."""
+    grid, length = series.timeline.grid if series.timeline else None, len(values)
+    if grid and grid.dated:
+        periods = calendar_periods(grid)
+        rhythm = _rhythm(periods, length, has_days=bool(periods) and periods[0] * grid.step == DAY)
+        return _fit_blocks(series, values, holidays, horizon, rhythm, to_forecast)
 
-    effects = Effects(*np.full((2, length + horizon, values.shape[1]), [[[1.0]], [[0.0]]]))
-    for start, stop in spans:
-        steps = range(start, stop + horizon * (stop == length))
+    # An input's own swings would pass for the season, so that is looked for in what a first fit leaves.
+    effects = _fit_blocks(series, values, holidays, horizon, Rhythm(1, 1), to_forecast)
+    rest = effects.taken_from(values)[None, -_SHORTEST_BLOCK:]
+    own = int(np.bincount(own_periods(rest, Scaler.fit(rest))[0]).argmax())
+    rhythm = _rhythm([own, 7 * own] if own else [], length, has_days=own >= _SHORTEST_UNDATED_DAY)
+    return _fit_blocks(series, values, holidays, horizon, rhythm, to_forecast) if rhythm.season > 1 else effects
+
+
+def _rhythm(periods: list[int], length: int, *, has_days: bool) -> Rhythm:
+    seen_often = [period for period in periods if FEWEST_CYCLES * period <= length]
+    return Rhythm(periods[0] if has_days and seen_often else 1, max(seen_often, default=1))
+
+
+def _fit_blocks(
+    series: Series, values: Floats, holidays: str | None, horizon: int, rhythm: Rhythm, to_forecast: bool
+) -> Effects:
+    """A forecast needs the last block alone, and its end most."""
+    length, block = len(values), int(np.clip(_BLOCK_DAYS * rhythm.day, _SHORTEST_BLOCK, LONGEST_BLOCK))
+    blocks = max(round(length / block), 1)
+    bounds = (
+        [max(length - block, 0), length] if to_forecast else [each * length // blocks for each in range(blocks + 1)]
+    )
+    half_life = max(_HALF_LIFE_DAYS * rhythm.day, _HALF_LIFE_STEPS) if to_forecast else np.inf
+
+    shape = length + horizon, values.shape[1]
+    effects = Effects(np.ones(shape), np.zeros(shape))
+    for start, stop in pairwise(bounds):
+        steps, block_values = range(start, stop + horizon * (stop == length)), values[start:stop]
         inputs, details = _inputs(series, holidays, steps)
         flags = [line for line in inputs.T if is_flag(line)]
-        terms = build_terms(
-            inputs, details, stop - start, rhythm.day, int((~np.isnan(values[start:stop])).sum(0).max())
-        )
-        for readings, factor, offset in zip(
-            values[start:stop].T, *(each[start : steps.stop].T for each in effects), strict=True
-        ):
+        terms = build_terms(inputs, details, stop - start, rhythm.day, int(reading_counts(block_values).max()))
+        for channel, readings in enumerate(block_values.T):
+            factor, offset = (each[start : steps.stop, channel] for each in effects)
             is_settled, settled = _settled(readings, flags, len(steps))
             free = np.where(is_settled[: len(readings)], np.nan, readings)
-            if fitted := fit_effect(free, terms, rhythm, half_life if to_forecast else np.inf):
+            if fitted := fit_effect(free, terms, rhythm, half_life):
                 (factor if fitted.multiplies else offset)[:] = fitted.effect
             factor[is_settled], offset[is_settled] = 0, settled[is_settled]
     return effects
@@ -72,19 +94,6 @@ def _inputs(series: Series, holidays: str | None, steps: range) -> tuple[Floats,
     columns += [fill_unknown(padded(rows[steps.start :], len(steps))) for rows in series.known.values()]
     days_off, details = holidays_at(holidays, series.timeline, steps) if holidays else (columns[0], columns[0])
     return np.hstack([*columns, days_off]), details
-
-
-def _rhythm(series: Series, values: Floats) -> Rhythm:
-    grid = series.timeline.grid if series.timeline else None
-    periods = calendar_periods(grid)
-    if grid is None or not grid.dated:
-        recent = values[None, -_SHORTEST_BLOCK:]
-        own = int(np.bincount(own_periods(recent, Scaler.fit(recent), pooled=True)[0]).argmax())
-        periods, is_a_day = [own, 7 * own] if own else [], own >= 20
-    else:
-        is_a_day = bool(periods) and periods[0] * grid.step == DAY and periods[0] >= _SHORTEST_DAY
-    seen_often = [period for period in periods if 4 * period <= len(values)]
-    return Rhythm(periods[0] if is_a_day and seen_often else 1, max(seen_often, default=1))
 
 
 def _settled(readings: Floats, flags: list[Floats], steps: int) -> tuple[Bools, Floats]:

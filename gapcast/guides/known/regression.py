@@ -14,7 +14,7 @@ from gapcast.series.arrays import Bools, Floats, Ints
 _EARLIER = (0.57, 0.29, 0.14)  # the weights of the readings that each is set against
 _EARLIER_WITHOUT_A_DAY = (0.3, 0.22, 0.17, 0.13, 0.1, 0.08)
 _PHASES = 24  # more in a day add time, and little else
-_FEWEST_CYCLES = 4
+FEWEST_CYCLES = 4
 _FEWEST_READINGS = 5
 _RIDGE = 0.5
 _LARGEST_EXPONENT = 5
@@ -106,7 +106,7 @@ def _steps_to_fit(readings: Floats, day: int) -> Ints:
 def _without_season(table: Floats, steps: Ints, season: int) -> Floats:
     """Less each phase's mean."""
     _, phase, counts = np.unique(steps % season, return_inverse=True, return_counts=True)
-    if season == 1 or counts.mean() < _FEWEST_CYCLES:
+    if season == 1 or counts.mean() < FEWEST_CYCLES:
         return table
     sums = np.add.reduceat(table.take(np.argsort(phase, kind="stable"), axis=1), counts.cumsum() - counts, axis=1)
     table -= (sums / counts.astype(np.float32)).take(phase, axis=1)
