@@ -1,6 +1,6 @@
 """The data that tests run on."""
 
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -51,6 +51,18 @@ def shops(days=56, seed=0):
         pl.DataFrame({"shop": name, "time": hours(len(steps)), "sales": rng.poisson(size * shape)}).filter(is_open)
         for name, size in (("007", 20), ("012", 40), ("north", 80), ("south", 160))
     ]
+    return pl.concat(frames)
+
+
+def sales(stores=("a", "b"), weeks=120, seed=0):
+    """A lower price sells more, and so does a flyer. `expected` is without the noise."""
+    rng, frames = np.random.default_rng(seed), []
+    for size, store in enumerate(stores, 1):
+        price, promo = rng.choice([2.0, 2.5, 3.0], weeks), rng.choice(["none", "none", "flyer"], weeks)
+        expected = 900 * size * price**-2 * np.where(promo == "flyer", 1.6, 1)
+        columns = {"store": store, "week": [date(2023, 1, 2) + timedelta(7 * each) for each in range(weeks)]}
+        units = np.rint(expected * np.exp(rng.normal(0, 0.04, weeks)))
+        frames.append(pl.DataFrame({**columns, "units": units, "price": price, "promo": promo, "expected": expected}))
     return pl.concat(frames)
 
 

@@ -27,7 +27,8 @@ def test_every_interface_gives_one_table(task, more, shipped, tmp_path):
     frame.write_parquet(tmp_path / "in.parquet")
     expected = getattr(GENERAL, task)(frame, **options, **more).to_frame()
     assert (expected["pump"].dtype, expected["pump_lower"].dtype) == (pl.Boolean, pl.Boolean)
-    assert [name for name in expected.columns if name.endswith("_mean")] == ["pump_mean"]
+    assert task == "forecast" or [name for name in expected.columns if name.endswith("_mean")] == ["pump_mean"]
+    assert expected["pump_mean"].is_between(0, 1).all()
     assert not more or set(expected["rh_fault"][200:240].drop_nulls()) == {"frozen"}
 
     words = ["--kinds", "kwh=counter", "--bounds", "rh=60:100", *(f"--{name}" for name in more)]

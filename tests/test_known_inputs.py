@@ -18,19 +18,7 @@ GENERAL = gapcast.load("general")
 AHEAD = 8
 
 
-def sales(stores=("a", "b"), weeks=120, seed=0):
-    """A lower price sells more, and so does a flyer. `expected` is without the noise."""
-    rng, frames = np.random.default_rng(seed), []
-    for size, store in enumerate(stores, 1):
-        price, promo = rng.choice([2.0, 2.5, 3.0], weeks), rng.choice(["none", "none", "flyer"], weeks)
-        expected = 900 * size * price**-2 * np.where(promo == "flyer", 1.6, 1)
-        columns = {"store": store, "week": [date(2023, 1, 2) + timedelta(7 * each) for each in range(weeks)]}
-        units = np.rint(expected * np.exp(rng.normal(0, 0.04, weeks)))
-        frames.append(pl.DataFrame({**columns, "units": units, "price": price, "promo": promo, "expected": expected}))
-    return pl.concat(frames)
-
-
-SALES = sales()
+SALES = generated.sales()
 IS_AHEAD = SALES["week"] > SALES["week"].max() - timedelta(7 * AHEAD)
 PLANNED = SALES.drop("expected").with_columns(SALES["units"].set(IS_AHEAD, None))
 EXPECTED = SALES["expected"].filter(IS_AHEAD).to_numpy()

@@ -27,7 +27,7 @@ class OwnFutures:
         origins = []
         for member, (each, first) in enumerate(zip(series, part.firsts, strict=True)):
             steps = np.arange(max(first, 1), len(each) - self._horizon + 1)
-            useful = max(choose_seasons(each.timeline, len(each), own).steps for own in self._own[member])
+            useful = max(choose_seasons(each.timeline, len(each), own, window).steps for own in self._own[member])
             origins.append(np.stack([steps.clip(max=min(window, useful)), np.full_like(steps, member), steps], axis=1))
         every = np.concatenate(origins)
         if self._horizon < 1 or not len(every):
@@ -46,7 +46,7 @@ class OwnFutures:
             series = self._series[member]
             channel = int(rng.integers(series.values.shape[1]))
             own = self._own[member][channel]
-            seasons = choose_seasons(series.timeline, step, own if REPEATS_TO_FIND * own <= step else 0)
+            seasons = choose_seasons(series.timeline, step, own if REPEATS_TO_FIND * own <= step else 0, length)
             by_seasons[seasons].append(series.values[step - length : step + self._horizon, channel])
         for seasons, found in by_seasons.items():
             lines = np.array(found)

@@ -35,7 +35,7 @@ class History(NamedTuple):
 
 
 def clean_history(series: Sequence[Series], values: Floats, *, channels_apart: bool) -> History:
-    """Unless channels are forecast apart, a new regime in one of them starts the history for all."""
+    """The series share a step. Unless channels are forecast apart, a new regime in one starts the history for all."""
     lowest, low, high, highest = _ranges(values)
     has_glitches = None
     if (suspects := np.maximum(highest - high, low - lowest) > _FAR * (high - low)).any():

@@ -76,7 +76,7 @@ class Forecasting:
         history, scaler = self._history, self._panel.scaler
         own = own_periods(history, scaler).tolist()
         seasons = [
-            choose_seasons(each.timeline, len(each), period)
+            choose_seasons(each.timeline, len(each), period, history.shape[1])
             for each, row in zip(self._panel.series, own, strict=True)
             for period in row
         ]

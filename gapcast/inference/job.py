@@ -65,11 +65,11 @@ class Job:
         return sorted(answers, key=lambda answer: answer.member)
 
     def _alike(self, piece: list[Stretch]) -> Iterator[list[Stretch]]:
-        """Series of one length, all with stamps or all without."""
+        """Series of one length and one step."""
         groups = defaultdict(list)
         for stretch in piece:
             timeline = self.query.series[stretch.member].timeline
-            groups[len(stretch.steps), timeline is None].append(stretch)
+            groups[len(stretch.steps), timeline and (timeline.grid.line, timeline.grid.step)].append(stretch)
         for (length, _), stretches in groups.items():
             size = 1 if length >= SHARED_STEPS else max(_PANEL_CELLS // (length * len(self.setup.names)), 1)
             yield from (stretches[start : start + size] for start in range(0, len(stretches), size))

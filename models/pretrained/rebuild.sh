@@ -8,7 +8,7 @@ saved="$here/../../benchmarks/work/checkpoints"
 mkdir -p "$saved"
 
 python -m gapcast.training.pretraining impute "$here/general-impute" 80000 "$saved/impute.pt"
-python -m gapcast.training.pretraining forecast "$here/general-forecast" 18000 "$saved/forecast.pt"
+python -m gapcast.training.pretraining forecast "$here/general-forecast" 23000 "$saved/forecast.pt"
 [ -n "${1:-}" ] || exit 0
 
 gapcast train classify "$1/gait.csv" --id window --time step --label mode \

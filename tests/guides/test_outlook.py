@@ -105,6 +105,7 @@ def test_opening_hours_and_a_silence_are_told_apart():
         ("1bd", 300, 0, (5, 260, 21)),
         ("1mo", 40, 6, (12, 0, 0)),
         ("1s", 500, 35, (35, 245, 0)),
+        ("5min", 4000, 5, (288, 2016, 0)),
         ("1y", 40, 0, (0, 0, 0)),
     ],
 )
@@ -116,3 +117,7 @@ def test_seasons_come_from_the_calendar_and_then_from_the_readings(freq, length,
 def test_the_briefest_histories_and_the_emptiest_are_guided(length):
     for line in (np.arange(length), np.full(length, np.nan), np.append(1, np.full(length - 1, np.nan))):
         assert np.isfinite(Looked(line, Seasons(4 * (length >= 4))).ahead).all()
+
+
+def test_no_season_is_longer_than_a_tuned_models_window():
+    assert choose_seasons(Timeline(Grid.parse("1d"), 0), 800, 0, window=50).periods == (7, 0, 0)

@@ -35,9 +35,9 @@ def test_it_learns_from_the_request_that_two_channels_move_together_and_its_inte
 
 @pytest.mark.parametrize("task", ["impute", "forecast"])
 def test_units_do_not_matter(task):
-    _, shown = holed(400)
+    shown = holed(400)[1] + 1e6 * (task == "forecast")  # near 0, a forecast's logarithms know how near
     plain, other = (getattr(GENERAL, task)(each).values for each in (shown, 1e9 + shown / 8))
-    np.testing.assert_allclose((other - 1e9) * 8, plain, rtol=1e-3)
+    np.testing.assert_allclose((other - 1e9) * 8, plain, rtol=0, atol=0.02)
 
 
 @pytest.mark.parametrize("task", ["impute", "forecast"])
@@ -73,10 +73,10 @@ def test_a_forecast_finds_the_week_and_the_opening_hours():
     assert np.mean((result.existence > 0.5) == ~np.isnan(future)) > 0.97
 
 
-def test_the_horizon_is_24_by_default_and_at_most_336():
-    assert [len(GENERAL.forecast([1, 2, 3], horizon=each).values) for each in (None, 336)] == [24, 336]
-    with pytest.raises(InputError, match="at most 336"):
-        GENERAL.forecast([1, 2, 3], horizon=337)
+def test_the_horizon_is_24_by_default_and_at_most_1024():
+    assert [len(GENERAL.forecast([1, 2, 3], horizon=each).values) for each in (None, 1024)] == [24, 1024]
+    with pytest.raises(InputError, match="at most 1024"):
+        GENERAL.forecast([1, 2, 3], horizon=1025)
 
 
 @pytest.mark.parametrize("task", ["impute", "forecast"])

@@ -28,6 +28,10 @@ def write_files(folder):
     air.rename({"station": "sensor"}).write_csv(folder / "readings.csv")
     parks = generated.shops(28).rename({"shop": "SystemCodeNumber", "sales": "Occupancy"})
     parks.write_csv(folder / "parking.csv")
+    sales = generated.sales().drop("expected")
+    is_planned = pl.col("week") > pl.col("week").max().dt.offset_by("-8w")
+    sales.filter(~is_planned).write_csv(folder / "sales.csv")
+    sales.filter(is_planned).drop("units").write_csv(folder / "plan.csv")
     stays = generated.walks(80).select(
         stay="walk", minute=60 * pl.col("step"), HR="x", GCS="y", died=pl.col("pace") == "fast"
     )

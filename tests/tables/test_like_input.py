@@ -23,7 +23,9 @@ GENERAL = gapcast.load("general")
 def handed_back(content, **options):
     table, sink = read(content, like_input=True, **options), io.BytesIO()
     answers = [
-        SeriesAnswer(each, member, 0, replace(unfilled(each.values), values=np.nan_to_num(each.values, nan=5)))
+        SeriesAnswer(
+            each, member, 0, replace(unfilled(each.values, Options()), values=np.nan_to_num(each.values, nan=5))
+        )
         for member, each in enumerate(table.dataset.series)
     ]
     write_answer(table, GENERAL.card, query_of(table, "impute", Options()), [answers], sink, Format.CSV)

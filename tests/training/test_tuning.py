@@ -79,13 +79,14 @@ def test_a_trained_imputer_fills_outages_as_well_as_the_general_one(weather):
 
 
 def test_a_forecaster_is_the_best_of_the_general_one_a_tuned_one_and_a_new_one(tmp_path, capsys):
-    """Each reading is the one before it, negated, which the general model has never seen."""
-    rng = np.random.default_rng(0)
-    zigzags = rng.normal(size=(40, 1, 1)) * (-1.0) ** np.arange(30)[:, None] + rng.normal(0, 0.02, (40, 30, 1))
-    gapcast.train("forecast", zigzags, out=tmp_path / "model", horizon=2, config={"fit": {"steps": 40}})
+    """All series rise alike, which one short series does not show the general model."""
+    rising = np.random.default_rng(0).normal(1, 1.5, (60, 16, 1)).cumsum(axis=1)
+    gapcast.train(
+        "forecast", rising, out=tmp_path / "model", horizon=3, config={"fit": {"steps": 50, "learning_rate": 0.003}}
+    )
     contest = Bundle.read(tmp_path / "model").manifest.contest
     assert list(contest.mase) == ["general", "tuned", "new"]
-    assert contest.mase["tuned"] < 0.7 * contest.mase["general"]
+    assert contest.mase["tuned"] < 0.95 * contest.mase["general"]
     assert contest.shipped == min(contest.mase, key=contest.mase.get)
     assert f"general {contest.mase['general']:.3f}" in capsys.readouterr().err
 

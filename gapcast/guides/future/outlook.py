@@ -17,6 +17,7 @@ from gapcast.series.arrays import Floats, Ints
 
 RECENT_STEPS = 256
 """What the network itself sees of a history."""
+_FAR_FROM_ZERO = 20  # spreads. Few generated series lie further, and logarithms are then nearly a line
 _GROWTH, _FARTHEST = 12, 200
 """A guess stays within so many of the readings' ranges for each length of the history ahead, and in all."""
 
@@ -144,7 +145,11 @@ def _evidence(
     unchanged = np.vecdot(values[:, 1:] == values[:, :-1], lines.mask[:, 1:] * lines.mask[:, :-1])[:, None]
     evidence: list[Floats | float] = [
         *(unit, log_distance / 2, 2 / distance, log_distance - errors.distance[..., 0], errors.questions[..., 0] / 2),
-        *(np.log(lines.readings) / 2 - 2, np.log(lines.height.clip(max=100)) / 2, lines.is_positive.astype(float)),
+        *(
+            np.log(lines.readings) / 2 - 2,
+            np.log(np.minimum(lines.height, _FAR_FROM_ZERO)) / 2,
+            lines.is_positive.astype(float),
+        ),
         *(2 * lines.mean(values == lines.lowest), 2 * unchanged / lines.readings),
     ]
     for period in seasons.periods:

@@ -42,19 +42,21 @@ class Seasons(NamedTuple):
         return min([wanted, *(max(_CYCLES * period, ALWAYS_SEEN) for period in self.periods if period)])
 
 
-def choose_seasons(timeline: Timeline | None, length: int, own: int) -> Seasons:
-    """For a series of that length, whose readings repeat after `own` steps, or else 0."""
+def choose_seasons(timeline: Timeline | None, length: int, own: int, window: int = LONGEST_HISTORY) -> Seasons:
+    """For the last `window` steps of a series of that length, whose readings repeat after `own`, or else 0."""
     grid = timeline.grid if timeline else None
     weekdays = _WEEKDAYS.get(grid.freq, 0) if grid else 0
     month, year = _MONTH_AND_YEAR[weekdays]
-    room = min(length, LONGEST_HISTORY)
+    room = min(length, window)
     periods = [period for period in (*calendar_periods(grid), year) if 0 < period <= room]
     if not periods:  # most cycles are days, so a lone one gets its week
-        return Seasons(own, 7 * own if 7 * own <= room else 0)
+        return Seasons(*(period * (period <= room) for period in (own, 7 * own)))
 
     short, long, *_ = *periods, 0
-    is_new = 0 < 4 * own <= length and not any(_is_near(own, period) for period in (*periods, month) if period)
-    other = own if is_new else month * (length >= 2 * month)
+    # A very short one would leave too little history for the calendar's.
+    fits = 4 * own <= room and _CYCLES * own >= min(4 * periods[-1], room)
+    is_new = fits and not any(_is_near(own, period) for period in (*periods, month) if period)
+    other = own if is_new else month * (room >= 2 * month)
     if timeline and year and (long or other == month):
         return Seasons(short, long, other, weekdays, int(timeline.stamps(np.array([length - 1])).ticks[0] // DAY))
     return Seasons(short, long, other)

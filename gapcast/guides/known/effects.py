@@ -40,30 +40,8 @@ class Effects(NamedTuple):
 
 
 def fit_effects(series: Series, values: Floats, holidays: str | None, horizon: int, *, to_forecast: bool) -> Effects:
-    """`values` is the series as step × channel."""
-    grid, length = series.timeline.grid if series.timeline else None, len(values)
-    if grid and grid.dated:
-        periods = calendar_periods(grid)
-        rhythm = _rhythm(periods, length, has_days=bool(periods) and periods[0] * grid.step == DAY)
-        return _fit_blocks(series, values, holidays, horizon, rhythm, to_forecast)
-
-    # An input's own swings would pass for the season, so that is looked for in what a first fit leaves.
-    effects = _fit_blocks(series, values, holidays, horizon, Rhythm(1, 1), to_forecast)
-    rest = effects.taken_from(values)[None, -_SHORTEST_BLOCK:]
-    own = int(np.bincount(own_periods(rest, Scaler.fit(rest))[0]).argmax())
-    rhythm = _rhythm([own, 7 * own] if own else [], length, has_days=own >= _SHORTEST_UNDATED_DAY)
-    return _fit_blocks(series, values, holidays, horizon, rhythm, to_forecast) if rhythm.season > 1 else effects
-
-
-def _rhythm(periods: list[int], length: int, *, has_days: bool) -> Rhythm:
-    seen_often = [period for period in periods if FEWEST_CYCLES * period <= length]
-    return Rhythm(periods[0] if has_days and seen_often else 1, max(seen_often, default=1))
-
-
-def _fit_blocks(
-    series: Series, values: Floats, holidays: str | None, horizon: int, rhythm: Rhythm, to_forecast: bool
-) -> Effects:
-    """A forecast needs the last block alone, and its end most."""
+    """`values` is the series as step × channel. A forecast needs the last block alone, and its end most."""
+    rhythm = _rhythm(series, values)
     length, block = len(values), int(np.clip(_BLOCK_DAYS * rhythm.day, _SHORTEST_BLOCK, LONGEST_BLOCK))
     blocks = max(round(length / block), 1)
     bounds = (
@@ -86,6 +64,21 @@ def _fit_blocks(
                 (factor if fitted.multiplies else offset)[:] = fitted.effect
             factor[is_settled], offset[is_settled] = 0, settled[is_settled]
     return effects
+
+
+def _rhythm(series: Series, values: Floats) -> Rhythm:
+    if series.timeline and (grid := series.timeline.grid).dated:
+        periods = calendar_periods(grid)
+        has_days = bool(periods) and periods[0] * grid.step == DAY
+    else:
+        # An input's slow swings hide the season in the readings, and less so in their changes.
+        recent = values[-_SHORTEST_BLOCK:]
+        both = np.array([np.diff(recent, axis=0, prepend=np.nan), recent])
+        found = own_periods(both, Scaler.fit(both))
+        own = next((int(np.bincount(each[each > 0]).argmax()) for each in found if each.any()), 0)
+        periods, has_days = [own, 7 * own] if own else [], own >= _SHORTEST_UNDATED_DAY
+    seen_often = [period for period in periods if FEWEST_CYCLES * period <= len(values)]
+    return Rhythm(periods[0] if has_days and seen_often else 1, max(seen_often, default=1))
 
 
 def _inputs(series: Series, holidays: str | None, steps: range) -> tuple[Floats, Floats]:
