@@ -6,9 +6,14 @@ import numpy as np
 import pytest
 
 import gapcast
+from gapcast.bundle.storage import Bundle
+from gapcast.inference.examples import example_inputs
+from gapcast.inference.predictor import open_engine
 from tests import generated
 
 BUNDLES = sorted(each.parent for each in Path(__file__).parent.glob("format_*/*/manifest.json"))
+NEW_NETWORKS = list({Bundle.read(each).manifest.signature.model_dump_json(): each for each in BUNDLES[::-1]}.values())
+"""The oldest of each signature."""
 each_bundle = pytest.mark.parametrize("folder", BUNDLES, ids=lambda folder: f"{folder.parent.name} {folder.name}")
 
 
@@ -44,6 +49,15 @@ def test_a_released_bundle_keeps_its_version_and_answers_as_well_as_it_did(folde
 
 
 @each_bundle
+def test_a_released_bundles_weights_give_what_its_graph_does(folder):
+    bundle = Bundle.read(folder)
+    inputs = example_inputs(bundle.manifest, task := bundle.manifest.task, 2, bundle.manifest.window, 0)
+    found, expected = (open_engine(bundle, "cpu", each).run(task, inputs) for each in ("torch", "onnx"))
+    for name in expected.keys() - {"surprise"}:
+        np.testing.assert_allclose(found[name], expected[name], atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("folder", NEW_NETWORKS, ids=lambda folder: f"{folder.parent.name} {folder.name}")
 def test_a_released_bundle_can_be_fine_tuned_from_its_weights(folder, tmp_path):
     released = gapcast.load(folder).card
     task, label = released.tasks[0], {"label": "pace"} if released.classes else {}
