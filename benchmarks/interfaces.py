@@ -32,6 +32,7 @@ SHAPES = [
     ("impute", "general-impute", None, 500, (500,)),
     ("impute", "general-impute", 20, 1, (100_000,)),
     ("forecast", "general-forecast", 20, 1, (100_000,)),
+    ("forecast", "general-forecast", 150, 1, (150, 75_000)),
 ]
 _LARGE = 50_000_000
 _OPTIONS = ["--passes", "0", "--id", "id", "--time", "time"]

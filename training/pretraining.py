@@ -10,13 +10,14 @@ import numpy as np
 import torch
 from torch import nn
 
-from gapcast.bundle.manifest import Manifest
+from gapcast.bundle.manifest import Calibration, Manifest
 from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import Bundle
 from gapcast.console import progress_bar
 from gapcast.engines.engine import usable_cores
 from gapcast.guides.future.outlook import RECENT_STEPS
 from gapcast.guides.future.seasons import LONGEST_HISTORY
+from gapcast.intervals import LEVELS, REACHES, Bands
 from gapcast.models.networks import new_network, signature_of
 from gapcast.models.timeflies import TimefliesConfig
 from gapcast.models.torch_engine import torch_device
@@ -43,6 +44,7 @@ _VALIDATION_ROWS = 6400
 _REAL_OVER_GENERATED = (1.03, 1.03, 1.05, 1.05, 1.05, 1.08, 1.08, 1.17, 1.17)
 _OPEN_ENDS = 1.4
 """How much wider bands have to be on real series: by gap length, and at a short series' ends. See docs/models.md."""
+_REAL_OVER_GENERATED_AHEAD = 1.05
 
 
 def general_manifest(task: Task) -> Manifest:
@@ -82,9 +84,12 @@ def pretrain(task: Task, steps: int, checkpoint: Path) -> Bundle:
 def calibrated(network: nn.Module, manifest: Manifest, rng: np.random.Generator) -> Bundle:
     bundle = finish_bundle(network, manifest, Split(*(_part(manifest.task, rng) for _ in Split._fields)), rng)
     calibration = bundle.manifest.calibration
-    calibration = calibration.model_copy(
-        update={"impute": [each.widened(_REAL_OVER_GENERATED, _OPEN_ENDS) for each in calibration.impute]}
-    )
+    if manifest.task == "forecast":  # its quantiles were fitted on far more series than it is scored on
+        by_reach = [[_REAL_OVER_GENERATED_AHEAD] * len(LEVELS)] * len(REACHES)
+        calibration = Calibration(forecast=Bands(by_reach=by_reach, by_channel=[[1.0] * len(LEVELS)]))
+    else:
+        impute = [each.widened(_REAL_OVER_GENERATED, _OPEN_ENDS) for each in calibration.impute]
+        calibration = calibration.model_copy(update={"impute": impute})
     return replace(bundle, manifest=bundle.manifest.model_copy(update={"calibration": calibration}))
 
 
