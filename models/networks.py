@@ -22,8 +22,7 @@ def signature_of(task: Task, config: uasa.UasaConfig | TimefliesConfig) -> Signa
         forecast = Graph(inputs=(*window, "adjusted", "outlook"), outputs=GuidedPrediction._fields)
         signature = Signature(graphs={"forecast": forecast})
     elif isinstance(config, TimefliesConfig):
-        inputs = (*window, "calendar", "periods") if config.general else (*window, "calendar")
-        forecast = Graph(inputs=inputs, outputs=Prediction._fields, fixed_length=not config.general)
+        forecast = Graph(inputs=(*window, "calendar"), outputs=Prediction._fields, fixed_length=True)
         signature = Signature(graphs={"forecast": forecast}, cell_cost=0.5)
     else:
         window = (*window, "hidden")

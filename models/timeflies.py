@@ -32,7 +32,7 @@ class TimefliesConfig:
     dropout: Share = 0.3
     channel_context: bool = True
     general: bool = False
-    """Takes a history of any length with its own two periods. The patches cover the last `window` steps of it."""
+    """Takes any channel. Unless `guided`, as in released bundles, it takes a long history with its own two periods."""
     guided: bool = False
     """Weighs and corrects the guides, in place of the seasonal prior."""
     head_layers: Size = 3

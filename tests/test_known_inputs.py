@@ -157,7 +157,7 @@ def test_without_the_option_a_plan_gets_a_note_that_names_it():
 
 def test_a_promotion_that_has_never_run_gets_a_note():
     result = GENERAL.forecast(np.arange(30.0) % 5, known={"promo": [0] * 31 + [1]})
-    assert "has not yet varied: 'promo'" in result.notes[-1]
+    assert "has not had it before: 'promo'" in result.notes[-1]
 
 
 @pytest.mark.parametrize(

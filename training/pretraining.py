@@ -27,8 +27,8 @@ from gapcast.training.checkpoints import Checkpoint
 from gapcast.training.fit import Course, Source, fit
 from gapcast.training.future_batches import FutureBatches
 from gapcast.training.gap_batches import GapBatches
-from gapcast.training.generated_batches import generated_question
 from gapcast.training.generated_futures import generated_cuts
+from gapcast.training.generated_gaps import generated_question
 from gapcast.training.generator import Generator
 from gapcast.training.objectives import Objective
 from gapcast.training.pipeline import finish_bundle

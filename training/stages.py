@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch import nn
 
 from gapcast.bundle.manifest import Manifest
 from gapcast.bundle.signature import Task
+from gapcast.errors import InputError
 from gapcast.models.weigher import GuidedImputer
 from gapcast.training.distributed import agreed
 from gapcast.training.fit import Course, fit
@@ -56,7 +58,8 @@ class Stages:
     def fit(self, network: nn.Module, report: Report) -> None:
         manifest = self._manifest
         if manifest.guides_forecasts:
-            fit(network, self._with_outlooks(), self._budget, report)
+            with suppress(InputError):  # where no history varies there is nothing to learn, and the weights stay
+                fit(network, self._with_outlooks(), self._budget, report)
         elif "context" in manifest.signature.graphs[manifest.task].inputs:
             fit(network, self._with_guides(self._fitting), self._budget, report)
         elif isinstance(network, GuidedImputer):

@@ -82,7 +82,7 @@ class Notes:
             if channels:
                 notes.append(f"{remark}: {listing(self._setup.names[index] for index in sorted(channels))}")
         if self._unvaried:
-            remark = "with a value ahead whose effect is unknown, since in at least one series it has not yet varied"
+            remark = "with a value ahead whose effect is unknown, since at least one series has not had it before"
             notes.append(f"known inputs {remark}: {listing(self._unvaried)}")
         if self.long_gaps:
             notes.append(f"with a gap longer than the window of {self._window}: {counted(self.long_gaps, 'series')}")

@@ -36,7 +36,7 @@ def as_numbers(column: pl.Series, labels: pl.Series) -> pl.Series:
 
 def as_categories(column: pl.Series) -> pl.Series:
     """In one letter case, and null where a word says that it is missing."""
-    words = as_text(column).str.to_lowercase()
+    words = as_text(column).str.normalize("NFKC").str.to_lowercase()
     return words.set(words.is_in(MISSING_WORDS).fill_null(False), None)
 
 

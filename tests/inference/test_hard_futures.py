@@ -51,7 +51,8 @@ def test_so_does_a_day_of_the_month(day):
         [500 if day in (each.day, "last" * ((each + timedelta(1)).day == 1)) else 100 for each in dates], float
     )
     values, lower, upper = forecast(truth, dates, 35, noise=5)
-    assert values == pytest.approx(truth[-35:], rel=0.08)
+    assert values[truth[-35:] > 100] == pytest.approx(500, rel=0.05)
+    assert np.abs(values - truth[-35:]).mean() < 5
     assert (upper - lower < 0.4 * truth[-35:]).all()
 
 

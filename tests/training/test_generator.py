@@ -3,8 +3,8 @@ import torch
 
 from gapcast.training.future_batches import FutureBatches
 from gapcast.training.gap_batches import GapBatches
-from gapcast.training.generated_batches import generated_question
 from gapcast.training.generated_futures import generated_cuts
+from gapcast.training.generated_gaps import generated_question
 from gapcast.training.generator import Generator
 from gapcast.training.pretraining import general_manifest
 from gapcast.training.trade import Trade

@@ -96,3 +96,9 @@ def test_when_training_only_does_harm_then_the_general_forecaster_is_shipped(tmp
     model = gapcast.train("forecast", data, out=tmp_path / "model", config=ruinous, quiet=True)
     found, general = (each.forecast(data).values["temp"] for each in (model, gapcast.load("general")))
     np.testing.assert_allclose(found, general, rtol=1e-4)
+
+
+def test_a_forecaster_can_be_trained_on_readings_that_never_change(tmp_path):
+    brief = {"config": {"fit": {"steps": 2}}, "quiet": True, "horizon": 2}
+    model = gapcast.train("forecast", np.full(40, 7.0), out=tmp_path / "model", **brief)
+    assert model.forecast(np.full(40, 7.0)).values == pytest.approx(7, abs=0.01)

@@ -1,4 +1,4 @@
-"""Batches of generated series, cut and scaled as the predictor does for a general model."""
+"""Made-up series with made-up gaps, as questions for the general imputer."""
 
 import numpy as np
 
