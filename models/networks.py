@@ -20,7 +20,7 @@ def signature_of(task: Task, config: uasa.UasaConfig | TimefliesConfig) -> Signa
     window: tuple[Input, ...] = ("values", "mask", "present")
     if isinstance(config, TimefliesConfig) and config.guided:
         forecast = Graph(inputs=(*window, "adjusted", "outlook"), outputs=GuidedPrediction._fields)
-        signature = Signature(graphs={"forecast": forecast})
+        signature = Signature(graphs={"forecast": forecast}, cell_cost=0.5)
     elif isinstance(config, TimefliesConfig):
         forecast = Graph(inputs=(*window, "calendar"), outputs=Prediction._fields, fixed_length=True)
         signature = Signature(graphs={"forecast": forecast}, cell_cost=0.5)

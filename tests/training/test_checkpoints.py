@@ -7,7 +7,7 @@ from gapcast.models.networks import new_network
 from gapcast.training.checkpoints import Checkpoint
 from gapcast.training.fit import Course, fit
 from gapcast.training.gap_batches import GapBatches
-from gapcast.training.generated_batches import generated_question
+from gapcast.training.generated_gaps import generated_question
 from gapcast.training.objectives import Objective
 from gapcast.training.pretraining import general_manifest
 from gapcast.training.settings import FitSettings, LossSettings
