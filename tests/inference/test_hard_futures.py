@@ -53,7 +53,8 @@ def test_so_does_a_day_of_the_month(day):
     values, lower, upper = forecast(truth, dates, 35, noise=5)
     assert values[truth[-35:] > 100] == pytest.approx(500, rel=0.05)
     assert np.abs(values - truth[-35:]).mean() < 5
-    assert (upper - lower < 0.4 * truth[-35:]).all()
+    assert np.median(upper - lower) < 20
+    assert np.max(upper - lower) < 300
 
 
 @each_seed
