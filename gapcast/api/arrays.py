@@ -44,6 +44,8 @@ class ArrayInput:
 
     def with_known(self, known: Mapping[str, Any]) -> "ArrayInput":
         """Each has an entry for each step and then for those ahead; for several series, it has so many for each."""
+        if not known:
+            return self
         found: list[dict[str, Floats]] = [{} for _ in self.series]
         for name, given in known.items():
             place = f"known[{quote(name)}]"

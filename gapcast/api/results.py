@@ -177,8 +177,9 @@ class Imputation(Estimated):
         ]
 
     def _cells(self, field: str) -> Any:
-        has_states = any(each.filled.mean is not None for each in self._answers if each.filled)
-        if (field == "anomaly" and not self._query.options.anomalies) or (field == "mean" and not has_states):
+        if field == "anomaly" and not self._query.options.anomalies:
+            return None
+        if field == "mean" and all(each.filled.mean is None for each in self._answers if each.filled):
             return None
         if isinstance(self._source, TableInput):
             kept = self._table.records.frame.columns if field == "values" else self._keys
