@@ -33,7 +33,7 @@ from gapcast.inference.query import (
 )
 from gapcast.series.counters import LONGEST_GAP
 from gapcast.series.gridding import EACH
-from gapcast.series.known import check_known, known_columns
+from gapcast.series.known import known_columns
 from gapcast.series.series import Series
 from gapcast.series.windows import classify_stride, impute_stride, trailing_starts
 from gapcast.tables.answers import FORECAST_COLUMNS, IMPUTE_COLUMNS, quantile_suffix
@@ -111,7 +111,7 @@ class _Remote:
         return cls(client, ServedCard(**client._send("GET", f"/models/{quote(name, safe='')}").json()))
 
     def stream(self, query: Query, notes: list[str]) -> Iterator[list[SeriesAnswer]]:
-        check_known(query.series, self.card.known, query.steps_ahead(self.card) if query.task == "forecast" else None)
+        query.check_known(self.card)
         require_readings(query.series)
         notes += query.notes
         dead = {member for member, series in enumerate(query.series) if not series.mask.any()}

@@ -22,7 +22,7 @@ from gapcast.inference.folds import FOLDS
 from gapcast.inference.job import Job
 from gapcast.inference.query import Options, Query, SeriesAnswer, require_readings, whole_series
 from gapcast.inference.setup import Setup
-from gapcast.series.known import NOT_FOR_CLASSES, check_known
+from gapcast.series.known import NOT_FOR_CLASSES
 
 _CALL_WORK = {"cpu": 16_000, "cuda": 2_000_000}  # cells × passes a call: what a cache holds, what fills a GPU
 _WARM_WINDOWS = 256
@@ -131,5 +131,5 @@ class Predictor:
             raise InputError(f"horizon: expected at most {manifest.horizon}, found {quote(options.horizon)}")
         if query.task == "classify" and (options.holidays or any(each.known for each in query.series)):
             raise InputError(NOT_FOR_CLASSES)
-        check_known(query.series, manifest.known, query.steps_ahead(manifest) if query.task == "forecast" else None)
+        query.check_known(manifest)
         require_readings(query.series)

@@ -17,7 +17,7 @@ from gapcast.intervals import level_of
 from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.holidays import check_calendar
 from gapcast.series.kinds import Kind
-from gapcast.series.known import steps_covered
+from gapcast.series.known import check_known, steps_covered
 from gapcast.series.series import Series
 from gapcast.series.spelling import ChannelBounds, Kinds, Texts, as_list
 
@@ -96,6 +96,9 @@ class Query:
             return 0
         covered = None if self.options.horizon else steps_covered(self.series)
         return self.options.steps_ahead(model) if covered is None else min(covered, model.horizon or 0)
+
+    def check_known(self, model: Card | Manifest) -> None:
+        check_known(self.series, model.known, self.steps_ahead(model) if self.task == "forecast" else None)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ ALWAYS_SEEN = 1024
 _WEEKDAYS = {"1d": 7, "1bd": 5}
 _MONTH_AND_YEAR = {7: (30, 364), 5: (21, 260), 0: (0, 0)}
 _CYCLES = 260  # of the shortest season, which is five years of days
-_NEAR = 0.06  # a period within this share of a calendar's, or of its multiple, is that one
+_NEAR = 0.06  # a period within this share of a calendar's is that one, as is an exact multiple or part
 
 
 class Seasons(NamedTuple):
