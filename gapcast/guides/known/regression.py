@@ -75,11 +75,12 @@ class _Ridge:
 
     def solve(self, targets: Floats, weights: Floats, unexplained: float) -> Floats:
         """Target × term. The less that is left unexplained, the less the ridge holds."""
-        weighted = self._design * (weights / weights.sum()).astype(np.float32)
-        self._gram = (weighted @ self._design.T).astype(float)
+        roots = np.sqrt(weights / weights.sum()).astype(np.float32)
+        weighted = self._design * roots
+        self._gram = (weighted @ weighted.T).astype(float)  # a symmetric product takes half the time
         size = self._gram.diagonal()[self._doubts == self._doubts.min()].mean() + 1e-3
         self._held = self._gram + np.diag(self._doubts * size * (_RIDGE * unexplained / self._evidence + 1e-6))
-        return np.linalg.solve(self._held, weighted @ targets.T).T.astype(np.float32)
+        return np.linalg.solve(self._held, weighted @ (targets * roots).T).T.astype(np.float32)
 
     def refine(self, target: Floats, misses: Floats, recency: Floats) -> Floats:
         """Once more with outliers weighed down, then shrunk by what chance alone would explain (James and Stein)."""
