@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from gapcast.engines.engine import Arrays
+from gapcast.guides.future.rarities import sharpened
 from gapcast.guides.future.seasons import ALWAYS_SEEN, choose_seasons
 from gapcast.guides.history import clean_history
 from gapcast.inference.batches import Batch, Outputs, by_periods, reassemble
@@ -53,6 +54,8 @@ class Forecasting:
             for name, output in reassemble(self._rows, outputs).items()
         }
         quantiles, groups = answered.get("quantiles"), reach(np.arange(1, self._horizon + 1))
+        if quantiles is not None:
+            quantiles = sharpened(quantiles, self._history, panel.ends[0], panel.scaler)
         by_level, factors = {}, {level: table.take(groups, axis=0) for level, table in setup.forecast_factors.items()}
         for level, factor in factors.items():
             if quantiles is None:

@@ -65,7 +65,9 @@ def test_a_peak_in_the_same_week_of_two_years_is_no_glitch(seed):
     assert lower[4] < 175 < upper[4] < 250
 
 
-@pytest.mark.parametrize(("chance", "size", "tolerance"), [(0.25, 5, 0.1), (0.4, 2, 0.15), (0.1, 2, 0.35)])
+@pytest.mark.parametrize(
+    ("chance", "size", "tolerance"), [(0.25, 5, 0.1), (0.4, 2, 0.15), (0.1, 2, 0.15), (0.1, 1, 0.2), (0.03, 4, 0.5)]
+)
 def test_a_slow_movers_median_is_0_and_its_mean_adds_up(chance, size, tolerance):
     """The rarer the sale, the more its quantiles are blurred."""
     rng = np.random.default_rng(0)
