@@ -115,6 +115,24 @@ def test_a_temperature_acts_through_its_bend_across_gaps():
     assert np.abs(told - load[-48:]).mean() < min(1.5, 0.25 * np.abs(untold - load[-48:]).mean())
 
 
+def test_months_of_hours_also_teach_what_an_input_does_to_later_hours():
+    """The afternoon's heat sets the evening's load, which no term of the same hour can tell."""
+    rng, days = np.random.default_rng(0), 200
+    heat = np.repeat(rng.normal(size=(6, days * 4)), 6, axis=1)
+    load = 50 + 3 * heat + rng.normal(0, 0.5, heat.shape)
+    load.reshape(6, days, 24)[..., :6] += 4 * heat.reshape(6, days, 24)[..., 12:18]
+    hours = np.datetime64("2025-01-01T00", "us") + np.arange(days * 24) * np.timedelta64(1, "h")
+    shown = np.where((rng.random(load.shape) < 0.05) | (np.arange(days * 24) >= days * 24 - 24), np.nan, load)
+    frame = pl.DataFrame({"id": np.repeat(range(6), days * 24), "t": np.tile(hours, 6)})
+    frame = frame.with_columns(load=shown.ravel(), heat=heat.ravel())
+    answer = GENERAL.forecast(frame, id="id", known="heat", now=str(hours[-25])).to_frame()
+    value, lower, upper = (answer[name].to_numpy().reshape(6, 24) for name in ("load", "load_lower", "load_upper"))
+    truth, unforeseen = load[:, -24:], np.abs(4 * heat[:, -12:-6]).mean()
+    assert np.abs(value - truth)[:, :6].mean() < 0.6 * unforeseen
+    assert np.mean((lower <= truth) & (truth <= upper)) > 0.85
+    assert (upper - lower)[:, 6:].mean() < 8
+
+
 def test_an_input_that_explains_nothing_does_no_harm():
     rng = np.random.default_rng(0)
     history, truth = np.split(100 + rng.normal(size=(60, 70, 1)).cumsum(axis=1), [60], axis=1)

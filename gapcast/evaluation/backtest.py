@@ -9,7 +9,7 @@ import numpy as np
 from gapcast.bundle.manifest import describe_channels
 from gapcast.errors import InputError
 from gapcast.evaluation.baselines import linear_fill, seasonal_forecast, usual_change
-from gapcast.guides.known.effects import LONGEST_BLOCK
+from gapcast.guides.known.by_lead import LONGEST_LOOK_BACK
 from gapcast.inference.predictor import Predictor
 from gapcast.inference.query import Filled, Future, Options, Query, SeriesAnswer
 from gapcast.intervals import WHOLE_CHANNEL, reach
@@ -147,7 +147,7 @@ class Backtest:
     def _history(self, series: Series, step: int, horizon: int, options: Options) -> Series:
         """Known inputs' effects are fitted on more than the window, and are unknown past the series' end."""
         is_explained = series.known or options.holidays or self.manifest.holidays
-        history = series.cut(max(step - (LONGEST_BLOCK if is_explained else self.manifest.window), 0), step)
+        history = series.cut(max(step - (LONGEST_LOOK_BACK if is_explained else self.manifest.window), 0), step)
         known = {name: padded(rows, len(history) + horizon) for name, rows in history.known.items()}
         return replace(history, known=known)
 

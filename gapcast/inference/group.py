@@ -97,7 +97,7 @@ class Group:
             return [None] * len(self.members)
         modelled = self._forecasting.finish(outputs)
         if self._explained:
-            modelled = self._explained.put_back(modelled, self._ahead)
+            modelled = self._explained.with_second_forecast(self._explained.put_back(modelled, self._ahead))
         if self._coded:
             modelled = self._coded.forecast(modelled)
         return finishing.futures(modelled, self._readings, self._options, self._notes)

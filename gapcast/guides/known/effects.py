@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gapcast.guides.known.by_lead import LONGEST_LOOK_BACK, SHORTEST_LOOK_BACK, SecondForecast, regress_by_lead
 from gapcast.guides.known.features import build_terms, fill_unknown, is_flag
 from gapcast.guides.known.regression import FEWEST_CYCLES, Rhythm, fit_effect
 from gapcast.series.arrays import Bools, Floats
@@ -15,9 +16,9 @@ from gapcast.series.scaling import Scaler
 from gapcast.series.seasons import calendar_periods, own_periods
 from gapcast.series.series import Series
 from gapcast.series.stamps import DAY
-from gapcast.series.statistics import reading_counts
+from gapcast.series.statistics import observed_mean, reading_counts
 
-_BLOCK_DAYS, _SHORTEST_BLOCK, LONGEST_BLOCK = 270, 4096, 13_000  # that share a fit
+_BLOCK_DAYS, _SHORTEST_BLOCK, _LONGEST_BLOCK = 270, 4096, 13_000  # that share a fit
 _HALF_LIFE_DAYS, _HALF_LIFE_STEPS = 45, 300
 _SHORTEST_UNDATED_DAY = 20  # steps. A shorter cycle is more likely a week or a year
 _FEWEST_CLOSED = 3
@@ -42,7 +43,7 @@ class Effects(NamedTuple):
 def fit_effects(series: Series, values: Floats, holidays: str | None, horizon: int, *, to_forecast: bool) -> Effects:
     """`values` is the series as step × channel. A forecast needs the last block alone, and its end most."""
     rhythm = _rhythm(series, values)
-    length, block = len(values), int(np.clip(_BLOCK_DAYS * rhythm.day, _SHORTEST_BLOCK, LONGEST_BLOCK))
+    length, block = len(values), int(np.clip(_BLOCK_DAYS * rhythm.day, _SHORTEST_BLOCK, _LONGEST_BLOCK))
     blocks = max(round(length / block), 1)
     bounds = (
         [max(length - block, 0), length] if to_forecast else [each * length // blocks for each in range(blocks + 1)]
@@ -64,6 +65,21 @@ def fit_effects(series: Series, values: Floats, holidays: str | None, horizon: i
                 (factor if fitted.multiplies else offset)[:] = fitted.effect
             factor[is_settled], offset[is_settled] = 0, settled[is_settled]
     return effects
+
+
+def second_forecast(series: Series, values: Floats, holidays: str | None, effects: Effects) -> SecondForecast | None:
+    """Step ahead × channel. Only channels on which the inputs have an effect get one, and only steps that are open."""
+    length, steps = len(values), len(effects.factor)
+    if length < SHORTEST_LOOK_BACK or (day := _rhythm(series, values).day) == 1:
+        return None
+    start = max(length - LONGEST_LOOK_BACK, 0)
+    inputs, _ = _inputs(series, holidays, range(start, steps))
+    found = np.full((2, steps - length, values.shape[1]), np.nan)
+    levels = observed_mean(values[start:])[0]
+    for channel, effect in enumerate(((effects.factor[start:] - 1) * levels + effects.offset[start:]).T):
+        if effect.any():
+            found[..., channel] = regress_by_lead(values[start:, channel], inputs, effect, day)
+    return SecondForecast(*np.where(effects.factor[length:] > 0, found, np.nan))
 
 
 def _rhythm(series: Series, values: Floats) -> Rhythm:
