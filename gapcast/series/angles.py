@@ -43,10 +43,14 @@ def unwrapped(angles: Floats) -> Floats:
 
 
 def wrapped(fields: Floats, readings: Floats, level: float) -> Floats:
-    """From 0 to 360, or from -180 where a reading is negative. No arc is wider than that of no knowledge at all."""
+    """No arc is wider than that of no knowledge at all."""
+    return within_a_turn(fields[0] + (fields - fields[0]).clip(-180 * level, 180 * level), readings)
+
+
+def within_a_turn(angles: Floats, readings: Floats) -> Floats:
+    """From 0 to 360, or from -180 where a reading is negative."""
     start = np.where(extremes(readings)[0] < 0, -180, 0)
-    arcs = fields[0] + (fields - fields[0]).clip(-180 * level, 180 * level)
-    found: Floats = ((arcs - start).round(5) % 360 + start).round(5)
+    found: Floats = ((angles - start).round(5) % 360 + start).round(5)
     return found
 
 

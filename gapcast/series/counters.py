@@ -29,7 +29,7 @@ class Edges(NamedTuple):
 
     @property
     def was_reset(self) -> Bools:
-        return (self.last >= 0) & (self.last < self.first / 2)
+        return was_reset(self.first, self.last)
 
     @classmethod
     def of(cls, readings: Floats) -> "Edges":
@@ -37,6 +37,10 @@ class Edges(NamedTuple):
         before, after = (each.clip(0, length - 1) for each in nearest_readings(~np.isnan(readings)))
         steps = np.arange(length, dtype=np.int32)[:, None]
         return cls(at_steps(readings, before), at_steps(readings, after), steps - before, after - steps)
+
+
+def was_reset(earlier: Floats, later: Floats) -> Bools:
+    return (later >= 0) & (later < earlier / 2)
 
 
 def increments(readings: Floats, *, after_gaps: bool) -> Floats:
@@ -92,24 +96,24 @@ def summed_across_gaps(edges: Edges, rates: Floats, halves: Floats, power: Float
     half = np.hypot(half, 0.5 * surplus.clip(0) * np.sqrt(share * (1 - share)))
 
     onward, backward = edges.first + risen, edges.last - to_rise
-    was_reset = edges.was_reset
-    from_first = np.isnan(edges.last) | (was_reset & (backward < 0))
-    from_last = ~from_first & (np.isnan(edges.first) | was_reset)
+    is_reset = edges.was_reset
+    from_first = np.isnan(edges.last) | (is_reset & (backward < 0))
+    from_last = ~from_first & (np.isnan(edges.first) | is_reset)
     value = np.select([from_first, from_last], [onward, backward], between)
     half = np.select([from_first, from_last], [doubt_since**power, doubt_until**power], half)
     # The reset may have come earlier or later than expected.
-    is_unsure = was_reset & (np.abs(backward) < doubt_until**power)
+    is_unsure = is_reset & (np.abs(backward) < doubt_until**power)
     lower, upper = np.where(is_unsure, 0, value - half), np.where(is_unsure, onward + doubt_since**power, value + half)
     return np.array([value, lower, upper])
 
 
 def between_readings(fields: Floats, edges: Edges) -> Floats:
     """No field passes the readings on either side, or falls on its way from one to the other."""
-    was_reset = edges.was_reset
+    is_reset = edges.was_reset
     floor = np.where(
-        np.isnan(edges.first) | was_reset, np.where(edges.last >= 0, 0, -np.inf), np.fmin(edges.first, edges.last)
+        np.isnan(edges.first) | is_reset, np.where(edges.last >= 0, 0, -np.inf), np.fmin(edges.first, edges.last)
     )
-    ceiling = np.where(np.isnan(edges.last) | was_reset, np.inf, np.fmax(edges.first, edges.last))
+    ceiling = np.where(np.isnan(edges.last) | is_reset, np.inf, np.fmax(edges.first, edges.last))
     fields = fields.clip(floor, ceiling)
     # Complex numbers are ordered by their real part first, so the running maximum starts afresh at each reading.
     gap = ((edges.since == 0) | (edges.last < edges.first)).cumsum(axis=1)

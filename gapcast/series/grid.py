@@ -33,6 +33,7 @@ UNITS: dict[str, tuple[Line, int]] = {
     "y": ("month", 12 * MONTH),
 }
 _LONGEST_STEP = 2**55
+_MONDAY = 4 * DAY  # 1970 began on a Thursday
 ROUND_STEPS = np.array(
     [count * unit for unit in (1, 1000) for count in (1, 2, 5, 10, 20, 25, 50, 100, 200, 250, 500)]
     + [count * unit for unit in (SECOND, MINUTE) for count in (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30)]
@@ -74,6 +75,11 @@ class Grid:
     @property
     def dated(self) -> bool:
         return self.line != "integer"
+
+    @property
+    def by_the_calendar(self) -> "Grid":
+        """This step from midnight, from Monday, or from the first of the month."""
+        return replace(self, phase=_MONDAY * (self.line == "clock" and not self.step % (7 * DAY)))
 
     def nearest(self, ticks: Ints) -> Ints:
         """The number of the step nearest to each tick."""

@@ -9,8 +9,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from gapcast.series.arrays import Floats, Ints
+from gapcast.series.arrays import Bools, Floats, Ints
 
+_READINGS_TO_BE_WHOLE = 20
 BAND_SHARES = np.array([0.185, 0.63, 0.185])
 """Of the 5%, 50% and 95% quantiles in about the mean (Pearson and Tukey)."""
 
@@ -18,6 +19,13 @@ BAND_SHARES = np.array([0.185, 0.63, 0.185])
 def reading_counts(values: Floats) -> Ints:
     counts: Ints = (~np.isnan(values)).sum(axis=-2, keepdims=True)
     return counts
+
+
+def are_whole(values: Floats) -> Bools:
+    """Whether so many readings are all whole numbers that the next will be one too."""
+    counts = reading_counts(values)
+    whole: Bools = (np.rint(values) == values).sum(axis=-2, keepdims=True) == counts
+    return whole & (counts >= _READINGS_TO_BE_WHOLE)
 
 
 def extremes(values: Floats) -> tuple[Floats, Floats]:

@@ -1,0 +1,77 @@
+"""Which future readings arrive, taken together. Losses come in runs, so their probabilities do not multiply.
+
+Arrays are series × step × channel.
+"""
+
+import numpy as np
+
+from gapcast.series.arrays import Bools, Floats, Ints
+from gapcast.series.scaling import Scaler
+from gapcast.series.seasons import own_periods
+
+REMEMBERED_STEPS = 2048
+_FEWEST_CYCLES = 3
+_SELDOM = 0.1  # of a usual phase's readings
+_BY_CHANCE = 0.02
+_TAIL = 0.7  # silences longer than n steps are as rare as n to minus this power, until a series shows its own
+_PRIOR_SILENCES = 1.0
+
+
+def due_steps(is_read: Bools, periods: Ints, horizon: int) -> Bools:
+    """Of the history and the horizon: all but those at which a channel is regularly never read, as a shop's Sundays.
+
+    `periods` is series × channel × 2. A channel whose values show no season may still be read by one.
+    """
+    count, length, channels = is_read.shape
+    is_due = np.ones((count, length + horizon, channels), bool)
+    if is_read.all():
+        return is_due
+    if (has_none := (periods < 2).all(axis=-1, keepdims=True)).any():
+        own = own_periods(is_read.astype(float), Scaler(np.zeros(1), np.ones(1)))[..., None]
+        periods = np.where(has_none, own * [1, 7], periods)
+    for period in set(periods.ravel().tolist()):
+        if period < 2 or (cycles := length // period) < _FEWEST_CYCLES:
+            continue
+        table = is_read[:, length - cycles * period :].reshape(count, cycles, period, channels)
+        readings = table.sum(axis=1)
+        if readings.min() > _SELDOM * cycles:
+            continue
+        alive = table.any(axis=2).sum(axis=1, keepdims=True)
+        usual = readings.sum(axis=1, keepdims=True) / np.maximum((readings > 0).sum(axis=1, keepdims=True), 1)
+        is_regular = (alive >= _FEWEST_CYCLES) & ((1 - usual / np.maximum(alive, 1)) ** alive < _BY_CHANCE)
+        is_closed = (readings <= _SELDOM * usual) & is_regular & (periods == period).any(axis=-1)[:, None]
+        is_due &= ~is_closed.take(np.arange(-length, horizon) % period, axis=1)
+    return is_due
+
+
+def chance_of_silence(is_read: Bools, is_due: Bools, existence: Floats) -> Floats:
+    """Series × channel: that the first reading that is due is lost, times that such a silence lasts so long."""
+    length, losses = is_read.shape[1], 1 - existence
+    ahead = is_due[:, length:]
+    due = np.maximum(ahead.sum(axis=1, keepdims=True), 1)
+    first = (losses * (ahead.cumsum(axis=1) * ahead == 1)).sum(axis=1, keepdims=True)
+    present = begun = lasted = np.zeros_like(due)
+    if not is_read.all():
+        is_lost = is_due[:, :length] & ~is_read & np.logical_or.accumulate(is_read, axis=1)
+        lost = is_lost.cumsum(axis=1, dtype=np.int32)
+        silence = lost - np.maximum.accumulate(lost * is_read, axis=1)
+        present, silence = silence[:, -1:], silence * is_lost
+        begun, lasted = ((silence == present + each).sum(axis=1, keepdims=True) for each in (1, due))
+
+    least, most = losses.prod(axis=1, keepdims=True), losses.min(axis=1, keepdims=True)
+    expected = ((present + 1) / (present + due)) ** _TAIL
+    expected = np.where(present > 0, np.sqrt(expected * most / (first + 1e-9)), expected)
+    lasts = (lasted + _PRIOR_SILENCES * expected) / (begun + _PRIOR_SILENCES)
+    chance: Floats = np.minimum(np.maximum(first * lasts, least), most)[:, 0].round(6)
+    return chance
+
+
+def draw_arrivals(existence: Floats, silent: Floats, is_due: Bools, count: int, rng: np.random.Generator) -> Bools:
+    """Step × channel × draw, of one series. A draw's luck holds until it is renewed, as often as gives `silent`."""
+    losses = 1 - existence
+    others = np.maximum((existence * is_due).sum(axis=0) - existence.max(axis=0), 1e-9)
+    renewal = np.minimum(np.log((losses.min(axis=0) + 1e-12) / (silent + 1e-12)).clip(0) / others, 1)
+    luck, renewed = rng.random((2, *existence.shape, count), np.float32)
+    steps = np.arange(len(existence))[:, None, None]
+    latest = np.maximum.accumulate(steps * (renewed < (renewal * is_due)[..., None]), axis=0)
+    return np.take_along_axis(luck, latest, axis=0) >= losses[..., None]
