@@ -9,7 +9,7 @@ serve: .venv/serve.stamp
 	$(BIN)/gapcast serve $(ARGS)
 
 test: lint
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/test.stamp
 	$(BIN)/ruff check .

@@ -122,7 +122,7 @@ paths:
           type: integer
       - name: level
         in: query
-        description: With a table body. The coverage of `lower`..`upper`.
+        description: With a table body. The coverage of the intervals.
         schema:
           maximum: 0.99
           minimum: 0.5
@@ -130,16 +130,15 @@ paths:
       - name: quantiles
         in: query
         description: With a table body. Adds these quantiles, from 0.005 to 0.995,
-          to an imputation or a forecast.
+          such as 0.1,0.5,0.9.
         schema:
           type: string
       - name: horizon
         in: query
-        description: With a table body. Steps ahead; by default the model's, or as
-          many as known inputs cover.
+        description: With a table body. Steps ahead, or a time such as 2d. By default
+          the model's, or all that known inputs cover.
         schema:
-          minimum: 1
-          type: integer
+          type: string
       - name: holidays
         in: query
         description: With a table body. A public calendar to take as known inputs,
@@ -148,10 +147,10 @@ paths:
           type: string
       - name: max_gap
         in: query
-        description: With a table body. Gaps of more steps than this stay null.
+        description: With a table body. Gaps of more steps than this, or of a longer
+          time, such as 6h, stay empty.
         schema:
-          minimum: 0
-          type: integer
+          type: string
       - name: imputation
         in: query
         description: With a table body. Adds the `/impute` answer to a class or a
@@ -160,27 +159,70 @@ paths:
           type: boolean
       - name: anomalies
         in: query
-        description: With a table body. Adds `anomaly` and `faults` to an imputation;
-          needs 10 passes or more.
+        description: With a table body. Scores each reading, and names faults. Needs
+          10 passes or more.
         schema:
           type: boolean
       - name: kinds
         in: query
-        description: 'With a table body. By channel: number, counter, angle or state.
-          By default they are inferred.'
+        description: 'With a table body. By channel, as in kwh=counter: number, counter,
+          angle or state. Else inferred.'
         schema:
-          type: object
+          type: string
       - name: bounds
         in: query
-        description: With a table body. By channel, the least and the greatest answer;
-          null for none.
+        description: 'With a table body. By channel, the least and the greatest answer:
+          rh=0:100, or t=: for none. Else inferred.'
         schema:
-          type: object
+          type: string
       - name: non_negative
         in: query
-        description: With a table body. Channels whose `bounds` are [0, null].
+        description: With a table body. Channels that have a floor at 0, and no ceiling.
         schema:
-          type: array
+          type: string
+      - name: samples
+        in: query
+        description: With a table body. Adds so many joint draws of all cells.
+        schema:
+          maximum: 10000
+          minimum: 1
+          type: integer
+      - name: seed
+        in: query
+        description: With a table body. The same seed gives the same samples.
+        schema:
+          minimum: 0
+          type: integer
+      - name: totals
+        in: query
+        description: 'With a table body. Adds each period''s sum, with its interval:
+          1d, 1w, 1mo and so on, or all.'
+        schema:
+          type: string
+      - name: below
+        in: query
+        description: 'With a table body. Adds the chance of being under this: one
+          number, or one by channel.'
+        schema:
+          type: string
+      - name: above
+        in: query
+        description: 'With a table body. Adds the chance of being over this: one number,
+          or one by channel.'
+        schema:
+          type: string
+      - name: explain
+        in: query
+        description: With a table body. Adds how much each channel and each stretch
+          supports the label.
+        schema:
+          type: boolean
+      - name: fields
+        in: query
+        description: With a table body. Only these fields of the answer, such as values,
+          are computed and sent.
+        schema:
+          type: string
       - name: model
         in: query
         description: With a table body. May be left out where one model serves the
@@ -474,7 +516,7 @@ paths:
           type: integer
       - name: level
         in: query
-        description: With a table body. The coverage of `lower`..`upper`.
+        description: With a table body. The coverage of the intervals.
         schema:
           maximum: 0.99
           minimum: 0.5
@@ -482,16 +524,15 @@ paths:
       - name: quantiles
         in: query
         description: With a table body. Adds these quantiles, from 0.005 to 0.995,
-          to an imputation or a forecast.
+          such as 0.1,0.5,0.9.
         schema:
           type: string
       - name: horizon
         in: query
-        description: With a table body. Steps ahead; by default the model's, or as
-          many as known inputs cover.
+        description: With a table body. Steps ahead, or a time such as 2d. By default
+          the model's, or all that known inputs cover.
         schema:
-          minimum: 1
-          type: integer
+          type: string
       - name: holidays
         in: query
         description: With a table body. A public calendar to take as known inputs,
@@ -500,10 +541,10 @@ paths:
           type: string
       - name: max_gap
         in: query
-        description: With a table body. Gaps of more steps than this stay null.
+        description: With a table body. Gaps of more steps than this, or of a longer
+          time, such as 6h, stay empty.
         schema:
-          minimum: 0
-          type: integer
+          type: string
       - name: imputation
         in: query
         description: With a table body. Adds the `/impute` answer to a class or a
@@ -512,27 +553,70 @@ paths:
           type: boolean
       - name: anomalies
         in: query
-        description: With a table body. Adds `anomaly` and `faults` to an imputation;
-          needs 10 passes or more.
+        description: With a table body. Scores each reading, and names faults. Needs
+          10 passes or more.
         schema:
           type: boolean
       - name: kinds
         in: query
-        description: 'With a table body. By channel: number, counter, angle or state.
-          By default they are inferred.'
+        description: 'With a table body. By channel, as in kwh=counter: number, counter,
+          angle or state. Else inferred.'
         schema:
-          type: object
+          type: string
       - name: bounds
         in: query
-        description: With a table body. By channel, the least and the greatest answer;
-          null for none.
+        description: 'With a table body. By channel, the least and the greatest answer:
+          rh=0:100, or t=: for none. Else inferred.'
         schema:
-          type: object
+          type: string
       - name: non_negative
         in: query
-        description: With a table body. Channels whose `bounds` are [0, null].
+        description: With a table body. Channels that have a floor at 0, and no ceiling.
         schema:
-          type: array
+          type: string
+      - name: samples
+        in: query
+        description: With a table body. Adds so many joint draws of all cells.
+        schema:
+          maximum: 10000
+          minimum: 1
+          type: integer
+      - name: seed
+        in: query
+        description: With a table body. The same seed gives the same samples.
+        schema:
+          minimum: 0
+          type: integer
+      - name: totals
+        in: query
+        description: 'With a table body. Adds each period''s sum, with its interval:
+          1d, 1w, 1mo and so on, or all.'
+        schema:
+          type: string
+      - name: below
+        in: query
+        description: 'With a table body. Adds the chance of being under this: one
+          number, or one by channel.'
+        schema:
+          type: string
+      - name: above
+        in: query
+        description: 'With a table body. Adds the chance of being over this: one number,
+          or one by channel.'
+        schema:
+          type: string
+      - name: explain
+        in: query
+        description: With a table body. Adds how much each channel and each stretch
+          supports the label.
+        schema:
+          type: boolean
+      - name: fields
+        in: query
+        description: With a table body. Only these fields of the answer, such as values,
+          are computed and sent.
+        schema:
+          type: string
       - name: model
         in: query
         description: With a table body. May be left out where one model serves the
@@ -799,7 +883,7 @@ paths:
           type: integer
       - name: level
         in: query
-        description: With a table body. The coverage of `lower`..`upper`.
+        description: With a table body. The coverage of the intervals.
         schema:
           maximum: 0.99
           minimum: 0.5
@@ -807,16 +891,15 @@ paths:
       - name: quantiles
         in: query
         description: With a table body. Adds these quantiles, from 0.005 to 0.995,
-          to an imputation or a forecast.
+          such as 0.1,0.5,0.9.
         schema:
           type: string
       - name: horizon
         in: query
-        description: With a table body. Steps ahead; by default the model's, or as
-          many as known inputs cover.
+        description: With a table body. Steps ahead, or a time such as 2d. By default
+          the model's, or all that known inputs cover.
         schema:
-          minimum: 1
-          type: integer
+          type: string
       - name: holidays
         in: query
         description: With a table body. A public calendar to take as known inputs,
@@ -825,10 +908,10 @@ paths:
           type: string
       - name: max_gap
         in: query
-        description: With a table body. Gaps of more steps than this stay null.
+        description: With a table body. Gaps of more steps than this, or of a longer
+          time, such as 6h, stay empty.
         schema:
-          minimum: 0
-          type: integer
+          type: string
       - name: imputation
         in: query
         description: With a table body. Adds the `/impute` answer to a class or a
@@ -837,27 +920,70 @@ paths:
           type: boolean
       - name: anomalies
         in: query
-        description: With a table body. Adds `anomaly` and `faults` to an imputation;
-          needs 10 passes or more.
+        description: With a table body. Scores each reading, and names faults. Needs
+          10 passes or more.
         schema:
           type: boolean
       - name: kinds
         in: query
-        description: 'With a table body. By channel: number, counter, angle or state.
-          By default they are inferred.'
+        description: 'With a table body. By channel, as in kwh=counter: number, counter,
+          angle or state. Else inferred.'
         schema:
-          type: object
+          type: string
       - name: bounds
         in: query
-        description: With a table body. By channel, the least and the greatest answer;
-          null for none.
+        description: 'With a table body. By channel, the least and the greatest answer:
+          rh=0:100, or t=: for none. Else inferred.'
         schema:
-          type: object
+          type: string
       - name: non_negative
         in: query
-        description: With a table body. Channels whose `bounds` are [0, null].
+        description: With a table body. Channels that have a floor at 0, and no ceiling.
         schema:
-          type: array
+          type: string
+      - name: samples
+        in: query
+        description: With a table body. Adds so many joint draws of all cells.
+        schema:
+          maximum: 10000
+          minimum: 1
+          type: integer
+      - name: seed
+        in: query
+        description: With a table body. The same seed gives the same samples.
+        schema:
+          minimum: 0
+          type: integer
+      - name: totals
+        in: query
+        description: 'With a table body. Adds each period''s sum, with its interval:
+          1d, 1w, 1mo and so on, or all.'
+        schema:
+          type: string
+      - name: below
+        in: query
+        description: 'With a table body. Adds the chance of being under this: one
+          number, or one by channel.'
+        schema:
+          type: string
+      - name: above
+        in: query
+        description: 'With a table body. Adds the chance of being over this: one number,
+          or one by channel.'
+        schema:
+          type: string
+      - name: explain
+        in: query
+        description: With a table body. Adds how much each channel and each stretch
+          supports the label.
+        schema:
+          type: boolean
+      - name: fields
+        in: query
+        description: With a table body. Only these fields of the answer, such as values,
+          are computed and sent.
+        schema:
+          type: string
       - name: model
         in: query
         description: With a table body. May be left out where one model serves the
@@ -1167,6 +1293,40 @@ paths:
                 $ref: '#/components/schemas/Error'
 components:
   schemas:
+    Chances:
+      properties:
+        steps:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          title: Steps
+          description: For each cell, shaped as `values`.
+        any:
+          items:
+            anyOf:
+            - type: number
+            - type: 'null'
+          type: array
+          title: Any
+          description: 'For each channel: that any filled or future cell is.'
+      type: object
+      required:
+      - steps
+      - any
+      title: Chances
     ClassifiedSeries:
       properties:
         id:
@@ -1185,7 +1345,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Error'
           - type: 'null'
-          description: In place of results, for a series with no observed cell.
+          description: In place of results, for a series that cannot be answered.
         kinds:
           anyOf:
           - additionalProperties:
@@ -1239,6 +1399,16 @@ components:
           - type: 'null'
           title: Peak
           description: Each class's highest probability among the windows.
+        stale:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Stale
+          description: The steps since the last reading, which is the age of `label`.
+        explanation:
+          anyOf:
+          - $ref: '#/components/schemas/Explanation'
+          - type: 'null'
         imputation:
           anyOf:
           - $ref: '#/components/schemas/Imputation'
@@ -1287,6 +1457,28 @@ components:
       - notes
       - series
       title: ClassifyAnswer
+    Effect:
+      properties:
+        start:
+          anyOf:
+          - type: string
+          - type: integer
+          title: Start
+        end:
+          anyOf:
+          - type: string
+          - type: integer
+          title: End
+          description: The stretch's last step.
+        effect:
+          type: number
+          title: Effect
+      type: object
+      required:
+      - start
+      - end
+      - effect
+      title: Effect
     Error:
       properties:
         code:
@@ -1300,6 +1492,25 @@ components:
       - code
       - detail
       title: Error
+    Explanation:
+      properties:
+        channels:
+          additionalProperties:
+            type: number
+          type: object
+          title: Channels
+        steps:
+          items:
+            $ref: '#/components/schemas/Effect'
+          type: array
+          title: Steps
+      type: object
+      required:
+      - channels
+      - steps
+      title: Explanation
+      description: By how much the label's probability falls when each is hidden,
+        with the largest first.
     Fault:
       properties:
         channel:
@@ -1389,7 +1600,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Error'
           - type: 'null'
-          description: In place of results, for a series with no observed cell.
+          description: In place of results, for a series that cannot be answered.
         kinds:
           anyOf:
           - additionalProperties:
@@ -1415,6 +1626,69 @@ components:
           - type: 'null'
           title: Bounds
           description: The same.
+        quantiles:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - items:
+                  items:
+                    type:
+                    - number
+                    - boolean
+                    - 'null'
+                  type: array
+                  minItems: 1
+                type: array
+                minItems: 1
+              - items:
+                  type:
+                  - number
+                  - boolean
+                  - 'null'
+                type: array
+                minItems: 1
+            type: object
+          - type: 'null'
+          title: Quantiles
+          description: Those that were asked for, each shaped as `values`.
+        samples:
+          anyOf:
+          - items:
+              anyOf:
+              - items:
+                  items:
+                    type:
+                    - number
+                    - boolean
+                    - 'null'
+                  type: array
+                  minItems: 1
+                type: array
+                minItems: 1
+              - items:
+                  type:
+                  - number
+                  - boolean
+                  - 'null'
+                type: array
+                minItems: 1
+            type: array
+          - type: 'null'
+          title: Samples
+          description: Joint draws, each shaped as `values`. In a forecast, null where
+            no reading arrives.
+        totals:
+          anyOf:
+          - $ref: '#/components/schemas/Totals'
+          - type: 'null'
+        below:
+          anyOf:
+          - $ref: '#/components/schemas/Chances'
+          - type: 'null'
+        above:
+          anyOf:
+          - $ref: '#/components/schemas/Chances'
+          - type: 'null'
         timestamps:
           anyOf:
           - items:
@@ -1531,31 +1805,16 @@ components:
           - type: 'null'
           title: Mean
           description: Adds up over steps. A state's is the chance of its higher value.
-        quantiles:
+        silent:
           anyOf:
-          - additionalProperties:
+          - items:
               anyOf:
-              - items:
-                  items:
-                    type:
-                    - number
-                    - boolean
-                    - 'null'
-                  type: array
-                  minItems: 1
-                type: array
-                minItems: 1
-              - items:
-                  type:
-                  - number
-                  - boolean
-                  - 'null'
-                type: array
-                minItems: 1
-            type: object
+              - type: number
+              - type: 'null'
+            type: array
           - type: 'null'
-          title: Quantiles
-          description: Those that were asked for, each shaped as `values`.
+          title: Silent
+          description: 'For each channel: that no reading arrives at all.'
         imputation:
           anyOf:
           - $ref: '#/components/schemas/Imputation'
@@ -1604,6 +1863,69 @@ components:
       title: Health
     Imputation:
       properties:
+        quantiles:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - items:
+                  items:
+                    type:
+                    - number
+                    - boolean
+                    - 'null'
+                  type: array
+                  minItems: 1
+                type: array
+                minItems: 1
+              - items:
+                  type:
+                  - number
+                  - boolean
+                  - 'null'
+                type: array
+                minItems: 1
+            type: object
+          - type: 'null'
+          title: Quantiles
+          description: Those that were asked for, each shaped as `values`.
+        samples:
+          anyOf:
+          - items:
+              anyOf:
+              - items:
+                  items:
+                    type:
+                    - number
+                    - boolean
+                    - 'null'
+                  type: array
+                  minItems: 1
+                type: array
+                minItems: 1
+              - items:
+                  type:
+                  - number
+                  - boolean
+                  - 'null'
+                type: array
+                minItems: 1
+            type: array
+          - type: 'null'
+          title: Samples
+          description: Joint draws, each shaped as `values`. In a forecast, null where
+            no reading arrives.
+        totals:
+          anyOf:
+          - $ref: '#/components/schemas/Totals'
+          - type: 'null'
+        below:
+          anyOf:
+          - $ref: '#/components/schemas/Chances'
+          - type: 'null'
+        above:
+          anyOf:
+          - $ref: '#/components/schemas/Chances'
+          - type: 'null'
         timestamps:
           anyOf:
           - items:
@@ -1772,31 +2094,6 @@ components:
           title: Mean
           description: 'With a state among the channels: the probability of its higher
             value, and null for others.'
-        quantiles:
-          anyOf:
-          - additionalProperties:
-              anyOf:
-              - items:
-                  items:
-                    type:
-                    - number
-                    - boolean
-                    - 'null'
-                  type: array
-                  minItems: 1
-                type: array
-                minItems: 1
-              - items:
-                  type:
-                  - number
-                  - boolean
-                  - 'null'
-                type: array
-                minItems: 1
-            type: object
-          - type: 'null'
-          title: Quantiles
-          description: Those that were asked for, each shaped as `values`.
       type: object
       title: Imputation
     ImputeAnswer:
@@ -1857,7 +2154,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Error'
           - type: 'null'
-          description: In place of results, for a series with no observed cell.
+          description: In place of results, for a series that cannot be answered.
         kinds:
           anyOf:
           - additionalProperties:
@@ -1883,6 +2180,69 @@ components:
           - type: 'null'
           title: Bounds
           description: The same.
+        quantiles:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - items:
+                  items:
+                    type:
+                    - number
+                    - boolean
+                    - 'null'
+                  type: array
+                  minItems: 1
+                type: array
+                minItems: 1
+              - items:
+                  type:
+                  - number
+                  - boolean
+                  - 'null'
+                type: array
+                minItems: 1
+            type: object
+          - type: 'null'
+          title: Quantiles
+          description: Those that were asked for, each shaped as `values`.
+        samples:
+          anyOf:
+          - items:
+              anyOf:
+              - items:
+                  items:
+                    type:
+                    - number
+                    - boolean
+                    - 'null'
+                  type: array
+                  minItems: 1
+                type: array
+                minItems: 1
+              - items:
+                  type:
+                  - number
+                  - boolean
+                  - 'null'
+                type: array
+                minItems: 1
+            type: array
+          - type: 'null'
+          title: Samples
+          description: Joint draws, each shaped as `values`. In a forecast, null where
+            no reading arrives.
+        totals:
+          anyOf:
+          - $ref: '#/components/schemas/Totals'
+          - type: 'null'
+        below:
+          anyOf:
+          - $ref: '#/components/schemas/Chances'
+          - type: 'null'
+        above:
+          anyOf:
+          - $ref: '#/components/schemas/Chances'
+          - type: 'null'
         timestamps:
           anyOf:
           - items:
@@ -2051,31 +2411,6 @@ components:
           title: Mean
           description: 'With a state among the channels: the probability of its higher
             value, and null for others.'
-        quantiles:
-          anyOf:
-          - additionalProperties:
-              anyOf:
-              - items:
-                  items:
-                    type:
-                    - number
-                    - boolean
-                    - 'null'
-                  type: array
-                  minItems: 1
-                type: array
-                minItems: 1
-              - items:
-                  type:
-                  - number
-                  - boolean
-                  - 'null'
-                type: array
-                minItems: 1
-            type: object
-          - type: 'null'
-          title: Quantiles
-          description: Those that were asked for, each shaped as `values`.
       type: object
       required:
       - id
@@ -2258,6 +2593,89 @@ components:
       - credit
       - limits
       title: ServedCard
+    Totals:
+      properties:
+        start:
+          anyOf:
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - items:
+              type: integer
+            type: array
+            minItems: 1
+          title: Start
+          description: Where each period begins.
+        steps:
+          items:
+            type: integer
+          type: array
+          title: Steps
+          description: How many steps each has.
+        values:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          title: Values
+          description: 'Periods × channels: the expected sum, or a counter''s rise.'
+        lower:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          title: Lower
+        upper:
+          anyOf:
+          - items:
+              items:
+                type:
+                - number
+                - 'null'
+              type: array
+              minItems: 1
+            type: array
+            minItems: 1
+          - items:
+              type:
+              - number
+              - 'null'
+            type: array
+            minItems: 1
+          title: Upper
+      type: object
+      required:
+      - start
+      - steps
+      - values
+      - lower
+      - upper
+      title: Totals
     Window:
       properties:
         start:
@@ -2272,19 +2690,23 @@ components:
           title: End
           description: The window's last step.
         label:
-          type: string
+          anyOf:
+          - type: string
+          - type: 'null'
           title: Label
+          description: Null for a window with no reading.
         probabilities:
-          additionalProperties:
-            type: number
-          type: object
+          anyOf:
+          - additionalProperties:
+              type: number
+            type: object
+          - type: 'null'
           title: Probabilities
       type: object
       required:
       - start
       - end
       - label
-      - probabilities
       title: Window
     SeriesIn:
       additionalProperties: false
@@ -2393,7 +2815,7 @@ components:
           type: integer
         level:
           default: 0.9
-          description: The coverage of `lower`..`upper`.
+          description: The coverage of the intervals.
           maximum: 0.99
           minimum: 0.5
           title: Level
@@ -2408,18 +2830,17 @@ components:
             type: array
           - type: 'null'
           default: null
-          description: Adds these quantiles, from 0.005 to 0.995, to an imputation
-            or a forecast.
+          description: Adds these quantiles, from 0.005 to 0.995, such as 0.1,0.5,0.9.
           title: Quantiles
         horizon:
-          anyOf:
-          - minimum: 1
-            type: integer
-          - type: 'null'
           default: null
-          description: Steps ahead; by default the model's, or as many as known inputs
-            cover.
+          description: Steps ahead, or a time such as 2d. By default the model's,
+            or all that known inputs cover.
           title: Horizon
+          type:
+          - integer
+          - string
+          - 'null'
         holidays:
           anyOf:
           - maxLength: 20
@@ -2429,14 +2850,14 @@ components:
           description: A public calendar to take as known inputs, such as DE or US-CA.
           title: Holidays
         max_gap:
-          anyOf:
-          - exclusiveMaximum: 1073741824
-            minimum: 0
-            type: integer
-          - type: 'null'
           default: null
-          description: Gaps of more steps than this stay null.
+          description: Gaps of more steps than this, or of a longer time, such as
+            6h, stay empty.
           title: Max Gap
+          type:
+          - integer
+          - string
+          - 'null'
         imputation:
           default: false
           description: Adds the `/impute` answer to a class or a UASA forecast.
@@ -2444,8 +2865,7 @@ components:
           type: boolean
         anomalies:
           default: false
-          description: Adds `anomaly` and `faults` to an imputation; needs 10 passes
-            or more.
+          description: Scores each reading, and names faults. Needs 10 passes or more.
           title: Anomalies
           type: boolean
         kinds:
@@ -2457,8 +2877,8 @@ components:
             - state
             type: string
           default: {}
-          description: 'By channel: number, counter, angle or state. By default they
-            are inferred.'
+          description: 'By channel, as in kwh=counter: number, counter, angle or state.
+            Else inferred.'
           title: Kinds
           type: object
         bounds:
@@ -2473,7 +2893,8 @@ components:
             minItems: 2
             type: array
           default: {}
-          description: By channel, the least and the greatest answer; null for none.
+          description: 'By channel, the least and the greatest answer: rh=0:100, or
+            t=: for none. Else inferred.'
           title: Bounds
           type: object
         non_negative:
@@ -2483,8 +2904,70 @@ components:
             type: array
           - type: 'null'
           default: null
-          description: Channels whose `bounds` are [0, null].
+          description: Channels that have a floor at 0, and no ceiling.
           title: Non Negative
+        samples:
+          anyOf:
+          - maximum: 10000
+            minimum: 1
+            type: integer
+          - type: 'null'
+          default: null
+          description: Adds so many joint draws of all cells.
+          title: Samples
+        seed:
+          default: 0
+          description: The same seed gives the same samples.
+          exclusiveMaximum: 9223372036854775808
+          minimum: 0
+          title: Seed
+          type: integer
+        totals:
+          default: null
+          description: 'Adds each period''s sum, with its interval: 1d, 1w, 1mo and
+            so on, or all.'
+          title: Totals
+          type:
+          - integer
+          - string
+          - 'null'
+        below:
+          additionalProperties:
+            type: number
+          default: null
+          description: 'Adds the chance of being under this: one number, or one by
+            channel.'
+          title: Below
+          type:
+          - number
+          - object
+          - 'null'
+        above:
+          additionalProperties:
+            type: number
+          default: null
+          description: 'Adds the chance of being over this: one number, or one by
+            channel.'
+          title: Above
+          type:
+          - number
+          - object
+          - 'null'
+        explain:
+          default: false
+          description: Adds how much each channel and each stretch supports the label.
+          title: Explain
+          type: boolean
+        fields:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          default: null
+          description: Only these fields of the answer, such as values, are computed
+            and sent.
+          title: Fields
         model:
           anyOf:
           - type: string

@@ -12,7 +12,7 @@ from benchmarks.harness import Bench, row
 from gapcast.evaluation.evaluate import evaluate
 from gapcast.evaluation.hiding import hide_evenly
 from gapcast.evaluation.scores import score_classes, score_values
-from gapcast.inference.query import Options
+from gapcast.inference.options import Options
 from gapcast.series.dataset import Dataset
 
 SEEDS = range(3)

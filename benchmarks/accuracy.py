@@ -3,7 +3,18 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import ablations, classification, faults, forecasting, imputation, outages, small_data, suite, zero_shot
+from benchmarks import (
+    ablations,
+    classification,
+    decisions,
+    faults,
+    forecasting,
+    imputation,
+    outages,
+    small_data,
+    suite,
+    zero_shot,
+)
 from benchmarks.harness import Bench
 
 # Each table, and the minutes that each of its models may fit for.
@@ -30,6 +41,10 @@ TABLES = {
     "suite-cost": (suite.cost, 0),
     "suite-ablations": (suite.ablations, 0),
     "suite-trained": (suite.trained, 10),
+    "totals": (decisions.totals, 0),
+    "thresholds": (decisions.thresholds, 0),
+    "silences": (decisions.silences, 0),
+    "decisions-cost": (decisions.cost, 0),
     "fine-tune": (zero_shot.fine_tuning, 0.5),
     "ablate-uasa": (ablations.uasa, 10),
     "ablate-timeflies": (ablations.timeflies, 10),

@@ -12,7 +12,7 @@ from gapcast.evaluation.backtest import Labelled
 from gapcast.evaluation.hiding import hide_evenly
 from gapcast.evaluation.metrics import average_precision, roc_auc
 from gapcast.evaluation.scores import score_classes
-from gapcast.inference.query import Options
+from gapcast.inference.options import Options
 from gapcast.series.dataset import Dataset
 from gapcast.series.series import Series
 

@@ -8,8 +8,9 @@ import torch
 from benchmarks.engines import milliseconds
 from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import general_bundle
+from gapcast.inference.options import Options
 from gapcast.inference.predictor import Predictor
-from gapcast.inference.query import Options, Query
+from gapcast.inference.query import Query
 from gapcast.series.dataset import Dataset
 from gapcast.series.series import Series
 from gapcast.training.pipeline import train_bundle

@@ -8,7 +8,7 @@ from gapcast.evaluation.backtest import Backtest, rolling_origins
 from gapcast.evaluation.coverage import measure_coverage
 from gapcast.evaluation.evaluate import evaluate
 from gapcast.evaluation.metrics import roc_auc
-from gapcast.inference.query import Options
+from gapcast.inference.options import Options
 from gapcast.series.dataset import Dataset
 from gapcast.series.series import Series
 

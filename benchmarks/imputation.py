@@ -12,8 +12,9 @@ from gapcast.evaluation.backtest import Backtest, combine
 from gapcast.evaluation.coverage import measure_coverage
 from gapcast.evaluation.hiding import hide_evenly
 from gapcast.evaluation.scores import score_values, units
+from gapcast.inference.options import Options
 from gapcast.inference.predictor import Predictor
-from gapcast.inference.query import Options, Query
+from gapcast.inference.query import Query
 from gapcast.series.dataset import Dataset
 from gapcast.series.series import Series
 

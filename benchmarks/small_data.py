@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks import datasets
 from benchmarks.harness import Bench, row
 from gapcast.evaluation.evaluate import Evaluation, evaluate
-from gapcast.inference.query import Options
+from gapcast.inference.options import Options
 
 
 def run(bench: Bench) -> None:

@@ -16,8 +16,9 @@ from benchmarks.harness import Bench, peer, row, stack
 from gapcast.bundle.storage import general_bundle
 from gapcast.engines.engine import Arrays
 from gapcast.evaluation.hiding import hide_evenly
+from gapcast.inference.options import Options
 from gapcast.inference.predictor import Predictor
-from gapcast.inference.query import Options, Query
+from gapcast.inference.query import Query
 from gapcast.intervals import QUANTILES
 from gapcast.series.dataset import Dataset
 from gapcast.series.series import Series

@@ -14,8 +14,8 @@ from gapcast.evaluation.coverage import measure_coverage
 from gapcast.evaluation.evaluate import evaluate
 from gapcast.evaluation.hiding import hide_evenly
 from gapcast.evaluation.scores import score_values
+from gapcast.inference.options import Options
 from gapcast.inference.predictor import Predictor
-from gapcast.inference.query import Options
 from gapcast.series.dataset import Dataset
 from gapcast.series.series import Series
 

@@ -4,8 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gapcast.api.classification import Classification
+    from gapcast.api.estimates import Forecast, Imputation
     from gapcast.api.model import Model, load
-    from gapcast.api.results import Classification, Forecast, Imputation
     from gapcast.api.training import train
     from gapcast.client import Client
     from gapcast.errors import GapcastError
@@ -13,11 +14,11 @@ if TYPE_CHECKING:
 __all__ = ["Classification", "Client", "Forecast", "GapcastError", "Imputation", "Model", "load", "train"]
 
 _HOMES = {
-    "Classification": "api.results",
+    "Classification": "api.classification",
     "Client": "client",
-    "Forecast": "api.results",
+    "Forecast": "api.estimates",
     "GapcastError": "errors",
-    "Imputation": "api.results",
+    "Imputation": "api.estimates",
     "Model": "api.model",
     "errors": "errors",
     "load": "api.model",

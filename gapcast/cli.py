@@ -11,8 +11,10 @@ from typing import Annotated, Any
 
 import typer
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
-from gapcast.errors import GapcastError, checked
+from gapcast.errors import GapcastError
+from gapcast.inference.options import Options
 from gapcast.service.settings import ServeOptions
 from gapcast.tables.options import TableOptions
 
@@ -44,48 +46,41 @@ Out = Annotated[
     Path | None, option("A .csv, .tsv, .xlsx, .parquet, .arrow or .jsonl file. Else CSV goes to standard output.")
 ]
 Device = Annotated[str, option("auto, cpu, cuda or cuda:N.")]
-Passes = Annotated[int, option("Masked passes, 2 to 64; 0 is the fast path.")]
-Level = Annotated[float, option("The coverage of the intervals.")]
-Horizon = Annotated[int | None, option("Steps ahead.")]
-Kinds = Annotated[str | None, option("What channels are: kwh=counter,dir=angle,pump=state,x=number. Else inferred.")]
-Bounds = Annotated[str | None, option("The least and the greatest answer: rh=0:100, or t=: for none. Else inferred.")]
-Quantiles = Annotated[str | None, option("Adds a column for each, such as 0.1,0.5,0.9.")]
-Holidays = Annotated[str | None, option("A public calendar to take as known inputs, such as DE or US-CA.")]
-NonNegative = Annotated[str | None, option("Channels whose bounds are 0:.")]
+
+_OF_CHANNELS = ("kinds", "bounds", "non_negative", "holidays")
+_OF_ESTIMATES = ("passes", "level", "quantiles", "samples", "seed", "totals", "below", "above", "fields", *_OF_CHANNELS)
 
 
-def options_from(fields: type[BaseModel]) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Gives a command an option for each of the model's fields, and passes those that were set as `**given`."""
+def options_from(fields: type[BaseModel], *names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Gives a command an option for each of those fields, by default all, and passes the ones set in `**given`."""
+    chosen = {name: fields.model_fields[name] for name in names or fields.model_fields}
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        *own, _ = inspect.signature(command).parameters.values()
+        own = [each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
         added = [
-            inspect.Parameter(
-                name,
-                inspect.Parameter.KEYWORD_ONLY,
-                default=None,
-                annotation=Annotated[
-                    bool | None if field.annotation == bool | None else str | None, option(field.description or "")
-                ],
-            )
-            for name, field in fields.model_fields.items()
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_as_option(name, field))
+            for name, field in chosen.items()
         ]
 
         @functools.wraps(command)
         def run(**arguments: Any) -> None:
-            command(
-                **{
-                    name: value
-                    for name, value in arguments.items()
-                    if value is not None or name not in fields.model_fields
-                }
-            )
+            command(**{name: value for name, value in arguments.items() if value is not None or name not in chosen})
 
         run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
         run.__annotations__ = {each.name: each.annotation for each in [*own, *added]}
         return run
 
     return decorate
+
+
+def _as_option(name: str, field: FieldInfo) -> Any:
+    """Values stay text, for the field's own validator to read."""
+    if field.annotation is bool:
+        return Annotated[bool | None, typer.Option(f"--{name.replace('_', '-')}", help=field.description)]
+    help = (
+        f"{field.description} [default: {field.default}]" if type(field.default) in (int, float) else field.description
+    )
+    return Annotated[bool | None if field.annotation == bool | None else str | None, option(help or "")]
 
 
 @app.command()
@@ -104,12 +99,13 @@ def serve(
 
 @app.command()
 @options_from(TableOptions)
+@options_from(Options, *_OF_CHANNELS)
 def train(
     task: Annotated[TaskName, typer.Argument(metavar="impute|classify|forecast")],
     data: Data,
     out: Annotated[Path, option("The folder to write the bundle to.")],
     window: Annotated[int | None, option("Steps that the model sees at once.")] = None,
-    horizon: Horizon = None,
+    horizon: Annotated[str | None, option("Steps ahead, or a time such as 2d.")] = None,
     model: Annotated[str | None, option("A new network of this kind: uasa, or for forecasts timeflies.")] = None,
     start: Annotated[
         Path | None, typer.Option("--from", metavar="MODEL", help="A model to fine-tune, such as general.")
@@ -118,24 +114,17 @@ def train(
     seed: Annotated[int, option("Seeds the split, the weights and the batches.")] = 0,
     device: Device = "auto",
     config: Annotated[Path | None, option("A TOML file of sizes, loss weights and ablations.")] = None,
-    kinds: Kinds = None,
-    bounds: Bounds = None,
-    non_negative: NonNegative = None,
-    holidays: Holidays = None,
     labels: Labels = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a bundle that is there.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace a bundle that is there, unless it is clearly better.")
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace it even then.")] = False,
     **given: Any,
 ) -> None:
     """Train a model on a file and write its bundle."""
     from gapcast.api.training import train
 
-    sizes: dict[str, Any] = {
-        "window": window,
-        "horizon": horizon,
-        "model": model,
-        "minutes": minutes,
-        "config": config,
-    }
+    given |= {"window": window, "horizon": horizon, "model": model, "minutes": minutes, "config": config}
     train(
         task.value,
         data,
@@ -143,162 +132,93 @@ def train(
         start=start,
         seed=seed,
         device=device,
-        kinds=kinds,
-        bounds=bounds,
-        non_negative=non_negative,
-        holidays=holidays,
         labels=labels,
         overwrite=overwrite,
-        **sizes,
+        force=force,
         **given,
     )
 
 
 @app.command()
+def restore(bundle: Annotated[Path, typer.Argument(metavar="DIR", help="A bundle's folder.")]) -> None:
+    """Bring back the bundle that training last replaced. Run it again to undo that."""
+    from gapcast.bundle.storage import restore
+
+    print(f"{bundle} is now version {restore(bundle).version}", file=sys.stderr)
+
+
+@app.command()
 @options_from(TableOptions)
+@options_from(Options, "passes", "level", "horizon", *_OF_CHANNELS)
 def evaluate(
     model: ModelName,
     data: Data,
     since: Annotated[
         str | None, option("Score from this stamp on; earlier rows are only a forecast's history.")
     ] = None,
-    passes: Passes = 10,
-    level: Level = 0.9,
-    horizon: Horizon = None,
-    kinds: Kinds = None,
-    bounds: Bounds = None,
-    non_negative: NonNegative = None,
-    holidays: Holidays = None,
+    include_trained: Annotated[
+        bool, typer.Option("--include-trained", help="Also score the readings that the model was trained on.")
+    ] = False,
     labels: Labels = None,
     device: Device = "auto",
+    out: Annotated[Path | None, option("Also write the backtest's rows to this table.")] = None,
     report: Annotated[Path | None, option("Also write a report, with pictures, to this HTML file.")] = None,
     json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     **given: Any,
 ) -> None:
-    """Score a model on a file, beside the simple baseline."""
-    from gapcast.commands.evaluate import run
+    """Score a model on a file, beside simple baselines and the general model."""
+    from gapcast.commands.evaluate import Outputs, run
     from gapcast.commands.inputs import Inputs
 
-    run(
-        Inputs(model, data, labels, device, checked(TableOptions, **given)),
-        since,
-        json,
-        report,
-        passes=passes,
-        level=level,
-        horizon=horizon,
-        kinds=kinds,
-        bounds=bounds,
-        non_negative=non_negative,
-        holidays=holidays,
-    )
+    run(Inputs.of(model, data, labels, device, given), Outputs(json, out, report), since, include_trained)
 
 
 @app.command()
 @options_from(TableOptions)
+@options_from(Options, "max_gap", "anomalies", *_OF_ESTIMATES)
 def impute(
-    model: ModelName,
-    data: Data,
-    out: Out = None,
-    passes: Passes = 10,
-    level: Level = 0.9,
-    quantiles: Quantiles = None,
-    max_gap: Annotated[int | None, option("Gaps of more steps than this stay empty.")] = None,
-    anomalies: Annotated[bool, typer.Option("--anomalies", help="Score each reading, and name faults.")] = False,
-    kinds: Kinds = None,
-    bounds: Bounds = None,
-    non_negative: NonNegative = None,
-    holidays: Holidays = None,
-    labels: Labels = None,
-    device: Device = "auto",
-    **given: Any,
+    model: ModelName, data: Data, out: Out = None, labels: Labels = None, device: Device = "auto", **given: Any
 ) -> None:
     """Fill a file's gaps."""
-    _batch(
-        "impute",
-        (model, data, labels, device),
-        given,
-        out,
-        passes=passes,
-        level=level,
-        quantiles=quantiles,
-        max_gap=max_gap,
-        anomalies=anomalies,
-        kinds=kinds,
-        bounds=bounds,
-        non_negative=non_negative,
-        holidays=holidays,
-    )
+    from gapcast.commands.batch import run
+    from gapcast.commands.inputs import Inputs
+
+    run("impute", Inputs.of(model, data, labels, device, given), out)
 
 
 @app.command()
 @options_from(TableOptions)
+@options_from(Options, "passes", "explain", "fields")
 def classify(
-    model: ModelName,
-    data: Data,
-    out: Out = None,
-    passes: Passes = 10,
-    labels: Labels = None,
-    device: Device = "auto",
-    **given: Any,
+    model: ModelName, data: Data, out: Out = None, labels: Labels = None, device: Device = "auto", **given: Any
 ) -> None:
     """Give each series of a file its class probabilities."""
-    _batch("classify", (model, data, labels, device), given, out, passes=passes)
+    from gapcast.commands.batch import run
+    from gapcast.commands.inputs import Inputs
+
+    run("classify", Inputs.of(model, data, labels, device, given), out)
 
 
 @app.command()
 @options_from(TableOptions)
+@options_from(Options, "horizon", *_OF_ESTIMATES)
 def forecast(
     model: ModelName,
     data: Data,
     out: Out = None,
-    horizon: Horizon = None,
     now: Annotated[
         str | None, option("The stamp to forecast from, or 'each'; by default the file's latest date.")
     ] = None,
     future: Annotated[Path | None, option("A file of the --known inputs for the steps ahead.")] = None,
-    passes: Passes = 10,
-    level: Level = 0.9,
-    quantiles: Quantiles = None,
-    kinds: Kinds = None,
-    bounds: Bounds = None,
-    non_negative: NonNegative = None,
-    holidays: Holidays = None,
     labels: Labels = None,
     device: Device = "auto",
     **given: Any,
 ) -> None:
     """Forecast each series of a file, and whether its readings will arrive."""
-    _batch(
-        "forecast",
-        (model, data, labels, device),
-        given,
-        out,
-        future=future,
-        now=now,
-        quantiles=quantiles,
-        passes=passes,
-        level=level,
-        horizon=horizon,
-        kinds=kinds,
-        bounds=bounds,
-        non_negative=non_negative,
-        holidays=holidays,
-    )
-
-
-def _batch(
-    task: Any,
-    inputs: tuple[Path, Path, Path | None, str],
-    table: dict[str, Any],
-    out: Path | None,
-    future: Path | None = None,
-    **options: Any,
-) -> None:
     from gapcast.commands.batch import run
     from gapcast.commands.inputs import Inputs
 
-    run(task, Inputs(*inputs, checked(TableOptions, **table), future), out, **options)
+    run("forecast", Inputs.of(model, data, labels, device, given, future), out, now)
 
 
 def main() -> None:
@@ -307,4 +227,4 @@ def main() -> None:
     except (GapcastError, OSError) as error:
         named = isinstance(error, OSError) and error.filename
         print(f"error: {f'{error.filename}: {error.strerror}' if named else error}", file=sys.stderr)  # type: ignore[union-attr]
-        sys.exit(2)
+        sys.exit(error.exit_status if isinstance(error, GapcastError) else 2)

@@ -14,10 +14,11 @@ from starlette.responses import Response
 from gapcast.bundle.signature import Task
 from gapcast.engines.engine import usable_cores
 from gapcast.errors import InputError, TooLargeError
+from gapcast.inference.answers import Answer, SeriesAnswer, whole_series
 from gapcast.inference.batches import Batch
 from gapcast.inference.job import Job
 from gapcast.inference.predictor import Predictor
-from gapcast.inference.query import Answer, Query, SeriesAnswer, whole_series
+from gapcast.inference.query import Query
 from gapcast.service.admission import Admission, Claim
 from gapcast.service.batcher import Batcher, Ran
 from gapcast.service.bodies import JSON, media_types, read_body
@@ -166,11 +167,11 @@ class Answerer:
             return _Read(
                 predictor,
                 query,
-                Shapes([type(series.values[0]) is not list for series in fields.series], flags, fields.quantiles or ()),
+                Shapes([type(series.values[0]) is not list for series in fields.series], flags),
             )
 
         from gapcast.service.table_bodies import parse_parameters, read_table_body
-        from gapcast.tables.answers import query_of
+        from gapcast.tables.queries import query_of
 
         options, table_options = parse_parameters(request.query_params)
         predictor = self._choose(request, options.model, task)
@@ -179,7 +180,7 @@ class Answerer:
         return _Read(
             predictor,
             query_of(table, task, options),
-            Shapes([False] * len(table.dataset.series), flags, options.quantiles or ()),
+            Shapes([False] * len(table.dataset.series), flags),
             table,
         )
 
@@ -205,7 +206,9 @@ class Answerer:
         answer = Answer(predictor.name, predictor.version, job.setup.names, series, job.notes.sentences())
         self._metrics.add_drift(answer.model, job.drift)
         if media_type == JSON:
-            return Response(encode_answer(answer, read.predictor.card.classes, read.shapes), media_type=JSON)
+            return Response(
+                encode_answer(answer, read.query.options, predictor.card.classes, read.shapes), media_type=JSON
+            )
         from gapcast.service.table_bodies import table_response
 
         return table_response(read.table, read.predictor.card, read.query, answer, media_type)

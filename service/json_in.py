@@ -1,9 +1,9 @@
 """From a JSON body to a query, with each mistake named by its place."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import orjson
@@ -15,11 +15,14 @@ from gapcast.errors import InputError, TooLargeError, UnreadableError, counted, 
 from gapcast.inference.query import Query
 from gapcast.series.arrays import Floats, Ints
 from gapcast.series.clock_changes import with_clock_changes
+from gapcast.series.grid import Grid
 from gapcast.series.gridding import EACH, CellLimit, Readings, put_on_grid
 from gapcast.series.known import by_step, read_entries
 from gapcast.series.series import LARGEST_READING, Series
 from gapcast.series.stamps import Stamps, parse_stamps
 from gapcast.service.schemas import JsonRequest, SeriesIn
+
+Read = TypeVar("Read")
 
 _NUMBERS = {int, float, bool, type(None)}
 _IN_RANGE = f"a number below {LARGEST_READING}"
@@ -43,27 +46,43 @@ def to_query(request: JsonRequest, task: Task, card: Card, most_cells: int) -> t
     """Also gives the channels that were sent as true and false."""
     row = next(iter(request.series[0].values), None)
     width = len(request.channels or card.channels) or max(len(row) if type(row) is list else 1, 1)
-    places = [f"series[{index}]" for index in range(len(request.series))]
     flags: set[int] = set()
-    readings = [_readings(series, place, width, flags) for series, place in zip(request.series, places, strict=True)]
+    readings = _of_each(request, lambda series, place: _readings(series, place, width, flags))
     if flags:
-        _require_flags(request, places, width, flags)
+        _of_each(request, lambda series, place: _require_flags(series, place, width, flags))
         names = card.names_for(request.channels, width)
         request = request.model_copy(update={"kinds": {names[each]: "state" for each in flags} | request.kinds})
-    stamps = [_stamps(series, place) for series, place in zip(request.series, places, strict=True)]
+    stamps = _of_each(request, _stamps)
     ids, now = [series.id for series in request.series], request.now if task == "forecast" else None
     if not any(stamps) and now in (None, EACH):
         plain = _with_known(request, list(map(Series, readings, ids)), [None] * len(ids), task, most_cells)
-        return Query(task, plain, request.channels, request), flags
+        step = None if request.freq is None or not _has_duration(request) else Grid.parse(request.freq)
+        return Query(task, plain, request.channels, request, step=step), flags
 
     every = np.concatenate(readings)
     rows = Readings(ids, stamps, list(map(len, readings)), lambda channel: every[:, channel], width)
     limit = CellLimit(most_cells, len(card.channels) or width)
     combine = request.combine or card.table.get("combine", "mean")
     end = EACH if now is None else now
-    gridded = put_on_grid(rows, request.freq, card.grid, end, limit, combine=combine, own_steps=True)
+    gridded = put_on_grid(rows, request.freq, card.grid, end, limit, combine=combine, own_steps=True, apart=True)
     placed = _with_known(request, gridded.series, [each.steps for each in gridded.placements], task, most_cells)
     return Query(task, placed, request.channels, request, gridded.notes), flags
+
+
+def _has_duration(request: JsonRequest) -> bool:
+    return isinstance(request.horizon, str) or isinstance(request.max_gap, str)
+
+
+def _of_each(request: JsonRequest, read: Callable[[SeriesIn, str], Read]) -> list[Read]:
+    """`read` is given each series and its place. Its errors also get the series' id."""
+    found = []
+    for index, series in enumerate(request.series):
+        try:
+            found.append(read(series, f"series[{index}]"))
+        except InputError as error:
+            whose = f", in series {quote(series.id)}" if type(series.id) in (str, int) else ""
+            raise InputError(error.detail + whose, error.code) from None
+    return found
 
 
 def _with_known(
@@ -73,7 +92,7 @@ def _with_known(
     cells = 0
     for index, (sent, own, placed) in enumerate(zip(request.series, series, steps, strict=True)):
         known, count = {}, len(sent.values)
-        for name, entries in (sent.known or {}).items():
+        for name, entries in ({} if own.refusal else sent.known or {}).items():
             place = f"series[{index}].known[{quote(name)}]"
             if len(entries) < count or task != "forecast":
                 _require_steps(entries, place, count)
@@ -128,14 +147,13 @@ def _cells(rows: list[Any], place: str, width: int, allowed: set[type], wanted: 
     return np.fromiter(cells, float, len(cells)).reshape(-1, width)
 
 
-def _require_flags(request: JsonRequest, places: list[str], width: int, flags: set[int]) -> None:
+def _require_flags(series: SeriesIn, place: str, width: int, flags: set[int]) -> None:
     """A channel holds numbers, or true and false, and never both."""
-    for series, place in zip(request.series, places, strict=True):
-        is_flat = type(series.values[0]) is not list
-        for index, cell in enumerate(series.values if is_flat else chain.from_iterable(series.values)):
-            if index % width in flags and type(cell) in (int, float):
-                detail = f"expected true, false or null, as elsewhere in this channel, found {quote(cell)}"
-                raise InputError(f"{place}.values{_index(index, width, is_flat)}: {detail}", "bad_number")
+    is_flat = type(series.values[0]) is not list
+    for index, cell in enumerate(series.values if is_flat else chain.from_iterable(series.values)):
+        if index % width in flags and type(cell) in (int, float):
+            detail = f"expected true, false or null, as elsewhere in this channel, found {quote(cell)}"
+            raise InputError(f"{place}.values{_index(index, width, is_flat)}: {detail}", "bad_number")
 
 
 def _refuse_cell(wrong: Any, cells: Floats, rows: list[Any], place: str, wanted: str) -> None:

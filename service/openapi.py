@@ -15,6 +15,7 @@ from gapcast.tables.options import TableOptions
 _REFERENCE = "#/components/schemas/{model}"
 _TABLES = {format.value: {"schema": {"type": "string", "format": "binary"}} for format in Format}
 _ANSWERS = {name: content for name, content in _TABLES.items() if name in ANSWER_TYPES}
+_SPELLED = ("quantiles", "horizon", "max_gap", "totals", "below", "above", "fields", "kinds", "bounds", "non_negative")
 _ERRORS = {
     400: "The body cannot be read.",
     401: "The API key is absent or wrong.",
@@ -46,7 +47,7 @@ def task_operation(task: Task) -> dict[str, Any]:
             "in": "query",
             "description": f"With a table body. {field['description']}",
             "schema": {"type": "string"}
-            if name in (*TableOptions.model_fields, "now", "quantiles")
+            if name in (*TableOptions.model_fields, "now", *_SPELLED)
             else {
                 key: value
                 for key, value in field.get("anyOf", [field])[0].items()

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
 from gapcast.bundle.card import ServedCard
-from gapcast.inference.query import Options
+from gapcast.inference.options import Options
 from gapcast.series.kinds import Kind
 from gapcast.series.spelling import Combine
 
@@ -26,8 +26,6 @@ Timestamps = Annotated[
 ]
 Entries = Annotated[list[Any], WithJsonSchema(_list_of({"type": ["number", "boolean", "string", "null"]}))]
 Id = Annotated[Any, WithJsonSchema({"type": ["string", "integer", "null"]})]
-
-_QUANTILES = "Those that were asked for, each shaped as `values`."
 
 
 class SeriesIn(BaseModel):
@@ -72,7 +70,7 @@ class Error(BaseModel):
 class SeriesOut(BaseModel):
     id: Id
     freq: str | None = Field(None, description="The series' own step, where the series do not share one.")
-    error: Error | None = Field(None, description="In place of results, for a series with no observed cell.")
+    error: Error | None = Field(None, description="In place of results, for a series that cannot be answered.")
 
 
 class DescribedSeries(SeriesOut):
@@ -87,7 +85,32 @@ class Fault(BaseModel):
     kind: Literal["spike", "frozen", "zero", "shifted"]
 
 
-class Imputation(BaseModel):
+class Totals(BaseModel):
+    start: Timestamps = Field(description="Where each period begins.")
+    steps: list[int] = Field(description="How many steps each has.")
+    values: Numbers = Field(description="Periods × channels: the expected sum, or a counter's rise.")
+    lower: Numbers
+    upper: Numbers
+
+
+class Chances(BaseModel):
+    steps: Numbers = Field(description="For each cell, shaped as `values`.")
+    any: list[float | None] = Field(description="For each channel: that any filled or future cell is.")
+
+
+class Distribution(BaseModel):
+    quantiles: dict[str, Readings] | None = Field(
+        None, description="Those that were asked for, each shaped as `values`."
+    )
+    samples: list[Readings] | None = Field(
+        None, description="Joint draws, each shaped as `values`. In a forecast, null where no reading arrives."
+    )
+    totals: Totals | None = None
+    below: Chances | None = None
+    above: Chances | None = None
+
+
+class Imputation(Distribution):
     timestamps: Timestamps | None = Field(None, description="The grid's, where the request had any.")
     values: Readings | None = Field(None, description="Filled, with observed cells exactly as sent.")
     mask: Flags | None = None
@@ -101,7 +124,6 @@ class Imputation(BaseModel):
     mean: Numbers | None = Field(
         None, description="With a state among the channels: the probability of its higher value, and null for others."
     )
-    quantiles: dict[str, Readings] | None = Field(None, description=_QUANTILES)
 
 
 class ImputedSeries(Imputation, DescribedSeries):
@@ -111,8 +133,21 @@ class ImputedSeries(Imputation, DescribedSeries):
 class Window(BaseModel):
     start: str | int
     end: str | int = Field(description="The window's last step.")
-    label: str
-    probabilities: dict[str, float]
+    label: str | None = Field(description="Null for a window with no reading.")
+    probabilities: dict[str, float] | None = None
+
+
+class Effect(BaseModel):
+    start: str | int
+    end: str | int = Field(description="The stretch's last step.")
+    effect: float
+
+
+class Explanation(BaseModel):
+    """By how much the label's probability falls when each is hidden, with the largest first."""
+
+    channels: dict[str, float]
+    steps: list[Effect]
 
 
 class ClassifiedSeries(DescribedSeries):
@@ -120,17 +155,19 @@ class ClassifiedSeries(DescribedSeries):
     probabilities: dict[str, float] | None = None
     windows: list[Window] | None = Field(None, description="For a series longer than the model's window.")
     peak: dict[str, float] | None = Field(None, description="Each class's highest probability among the windows.")
+    stale: int | None = Field(None, description="The steps since the last reading, which is the age of `label`.")
+    explanation: Explanation | None = None
     imputation: Imputation | None = None
 
 
-class ForecastSeries(DescribedSeries):
+class ForecastSeries(Distribution, DescribedSeries):
     timestamps: Timestamps | None = None
     values: Readings | None = Field(None, description="Horizon × channels: the median of a reading that does arrive.")
     lower: Readings | None = None
     upper: Readings | None = None
     existence: Numbers | None = Field(None, description="The probability that a reading will arrive.")
     mean: Numbers | None = Field(None, description="Adds up over steps. A state's is the chance of its higher value.")
-    quantiles: dict[str, Readings] | None = Field(None, description=_QUANTILES)
+    silent: list[float | None] | None = Field(None, description="For each channel: that no reading arrives at all.")
     imputation: Imputation | None = None
 
 

@@ -10,13 +10,14 @@ from starlette.responses import Response
 from gapcast.bundle.card import Card
 from gapcast.bundle.signature import Task
 from gapcast.errors import checked
-from gapcast.inference.query import Answer, Query
+from gapcast.inference.answers import Answer
+from gapcast.inference.query import Query
 from gapcast.service.schemas import Addressed
 from gapcast.service.settings import Settings
-from gapcast.tables.answers import read_for
 from gapcast.tables.formats import read_sheet
 from gapcast.tables.media import Format
 from gapcast.tables.options import TableOptions
+from gapcast.tables.queries import read_for
 from gapcast.tables.table import Table, table_of
 from gapcast.tables.writing import write_answer
 

@@ -72,3 +72,12 @@ def recording(steps=9000, seed=0):
     fault = (np.arange(steps) + 200) % 450 < 18
     shake = rng.normal(0, 1, steps) * np.where(fault, 4, 1) + 3 * fault
     return pl.DataFrame({"shake": shake, "state": np.where(fault, "fault", "ok")})
+
+
+def hourly(memory, count, steps, seed=0):
+    """A daily shape, and noise that keeps that share of itself from hour to hour."""
+    rng = np.random.default_rng(seed)
+    noise = rng.normal(size=(count, steps + 200))
+    for step in range(1, steps + 200):
+        noise[:, step] += memory * noise[:, step - 1]
+    return (50 + 5 * np.sin(np.arange(steps) * np.pi / 12) + noise[:, 200:])[..., None]

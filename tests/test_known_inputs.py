@@ -31,7 +31,15 @@ def planned(model=GENERAL, **options):
 
 def test_planned_prices_and_promotions_guide_a_forecast_for_as_long_as_they_reach():
     answer = planned()
-    assert answer.columns == ["store", "week", "units", "units_lower", "units_upper", "units_existence", "units_mean"]
+    assert answer.columns[:7] == [
+        "store",
+        "week",
+        "units",
+        "units_lower",
+        "units_upper",
+        "units_existence",
+        "units_mean",
+    ]
     assert answer["week"].equals(SALES["week"].filter(IS_AHEAD))
     assert answer["units"].to_numpy() == pytest.approx(EXPECTED, rel=0.06)
     assert ((answer["units_upper"] - answer["units_lower"]) / answer["units"]).is_between(0.08, 0.3).all()

@@ -13,7 +13,8 @@ from gapcast.evaluation.hiding import hide_mixed, spare_one
 from gapcast.evaluation.metrics import interval_score
 from gapcast.evaluation.scores import units
 from gapcast.guides.blocks import takes_guides
-from gapcast.inference.query import Options, Query
+from gapcast.inference.options import Options
+from gapcast.inference.query import Query
 from gapcast.intervals import LEVELS, Bands, Misses, conformal_factors, fit_bands
 from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.series import Series

@@ -9,7 +9,7 @@ from gapcast.bundle.signature import Task
 from gapcast.errors import InputError
 from gapcast.guides.known.effects import fit_effects
 from gapcast.inference.declared import by_channel, checked_coding
-from gapcast.inference.query import Options
+from gapcast.inference.options import Options
 from gapcast.series.coding import CODED_AS, Coding
 from gapcast.series.dataset import Dataset
 from gapcast.series.kinds import Kind, infer_kinds

@@ -60,8 +60,8 @@ class ArrayInput:
         return replace(self, series=[replace(each, known=own) for each, own in zip(self.series, found, strict=True)])
 
     def cells(self, fields: Sequence[Any]) -> Any:
-        """One steps × channels array for each series."""
-        return self.gather([each[:, 0] for each in fields] if self.is_flat else fields)
+        """One array for each series, whose last axis is its channels."""
+        return self.gather([each[..., 0] for each in fields] if self.is_flat else fields)
 
     def gather(self, items: Sequence[Any]) -> Any:
         if self.container is None:

@@ -8,18 +8,23 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from gapcast.api.arrays import ArrayInput
+from gapcast.api.classification import Classification
+from gapcast.api.estimates import Forecast, Imputation
 from gapcast.api.frames import is_table, to_sheet
-from gapcast.api.results import Classification, Forecast, Imputation, Result, TableInput
+from gapcast.api.results import Result, TableInput
 from gapcast.bundle.card import Card
 from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import find_bundle, is_bundle, name_for_task
 from gapcast.errors import InputError, checked, listing
-from gapcast.inference.query import Options, Query, SeriesAnswer
+from gapcast.inference.answers import SeriesAnswer
+from gapcast.inference.options import Options
+from gapcast.inference.query import Query
 from gapcast.series.kinds import Kind
-from gapcast.tables.answers import query_of, read_for
 from gapcast.tables.options import TableOptions
+from gapcast.tables.queries import query_of, read_for
 
 Answered = TypeVar("Answered", bound=Result)
+Threshold = float | str | Mapping[str, float] | None
 
 
 class Backend(Protocol):
@@ -63,27 +68,43 @@ class Model:
         level: float = 0.9,
         quantiles: Sequence[float] | None = None,
         holidays: str | None = None,
-        max_gap: int | None = None,
+        max_gap: int | str | None = None,
         anomalies: bool = False,
         kinds: str | Mapping[str, Kind] | None = None,
         bounds: str | Mapping[str, Sequence[float | None]] | None = None,
         non_negative: str | Sequence[str] | None = None,
+        samples: int | None = None,
+        seed: int = 0,
+        totals: str | int | None = None,
+        below: Threshold = None,
+        above: Threshold = None,
+        fields: str | Sequence[str] | None = None,
         **table: Any,
     ) -> Imputation:
         """Fills every gap of at most `max_gap` steps, with an interval that covers `level` of the truth."""
         traits = {"kinds": kinds, "bounds": bounds, "non_negative": non_negative}
-        asked = {"passes": passes, "level": level, "quantiles": quantiles, "holidays": holidays}
-        options = checked(Options, max_gap=max_gap, anomalies=anomalies, **asked, **traits)
+        asked = {"passes": passes, "level": level, "quantiles": quantiles, "holidays": holidays, "fields": fields}
+        joint = {"samples": samples, "seed": seed, "totals": totals, "below": below, "above": above}
+        options = checked(Options, max_gap=max_gap, anomalies=anomalies, **asked, **traits, **joint)
         return self._ask(Imputation, "impute", data, options, table)
 
-    def classify(self, data: Any, *, passes: int = 10, **table: Any) -> Classification:
-        return self._ask(Classification, "classify", data, checked(Options, passes=passes), table)
+    def classify(
+        self,
+        data: Any,
+        *,
+        passes: int = 10,
+        explain: bool = False,
+        fields: str | Sequence[str] | None = None,
+        **table: Any,
+    ) -> Classification:
+        options = checked(Options, passes=passes, explain=explain, fields=fields)
+        return self._ask(Classification, "classify", data, options, table)
 
     def forecast(
         self,
         data: Any,
         *,
-        horizon: int | None = None,
+        horizon: int | str | None = None,
         now: date | str | int | None = None,
         future: Any = None,
         passes: int = 10,
@@ -93,6 +114,12 @@ class Model:
         kinds: str | Mapping[str, Kind] | None = None,
         bounds: str | Mapping[str, Sequence[float | None]] | None = None,
         non_negative: str | Sequence[str] | None = None,
+        samples: int | None = None,
+        seed: int = 0,
+        totals: str | int | None = None,
+        below: Threshold = None,
+        above: Threshold = None,
+        fields: str | Sequence[str] | None = None,
         **table: Any,
     ) -> Forecast:
         """The steps after `now`: by default a table's latest date, and with `"each"` every series' own last step.
@@ -100,8 +127,9 @@ class Model:
         With `known` inputs, those steps are a table's rows after its last reading, or a second table, `future`.
         """
         traits = {"kinds": kinds, "bounds": bounds, "non_negative": non_negative}
-        asked = {"passes": passes, "level": level, "quantiles": quantiles, "holidays": holidays}
-        options = checked(Options, horizon=horizon, **asked, **traits)
+        asked = {"passes": passes, "level": level, "quantiles": quantiles, "holidays": holidays, "fields": fields}
+        joint = {"samples": samples, "seed": seed, "totals": totals, "below": below, "above": above}
+        options = checked(Options, horizon=horizon, **asked, **traits, **joint)
         return self._ask(Forecast, "forecast", data, options, table, None if now is None else str(now), future)
 
     def _ask(

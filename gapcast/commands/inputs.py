@@ -3,14 +3,16 @@
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from gapcast.api.frames import to_sheet
 from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import find_bundle
+from gapcast.errors import checked
+from gapcast.inference.options import Options
 from gapcast.inference.predictor import Predictor
-from gapcast.inference.query import Options
-from gapcast.tables.answers import read_for
 from gapcast.tables.options import TableOptions
+from gapcast.tables.queries import read_for
 from gapcast.tables.table import Table
 
 
@@ -20,18 +22,40 @@ class Inputs:
     data: Path
     labels: Path | None
     device: str
-    options: TableOptions
+    table_options: TableOptions
+    options: Options
     future: Path | None = None
 
-    def open(self, task: Task | None, options: Options, now: str | None = None) -> tuple[Predictor, Table]:
+    @classmethod
+    def of(
+        cls,
+        model: Path,
+        data: Path,
+        labels: Path | None,
+        device: str,
+        given: dict[str, Any],
+        future: Path | None = None,
+    ) -> "Inputs":
+        """`given` has the table's options and the model's together."""
+        table = {name: given.pop(name) for name in TableOptions.model_fields if name in given}
+        return cls(model, data, labels, device, checked(TableOptions, **table), checked(Options, **given), future)
+
+    def open(self, task: Task | None, now: str | None = None) -> tuple[Predictor, Table]:
         """Reads the file for that task, or else for the model's own."""
         predictor = Predictor.open(find_bundle(self.model, task), self.device)
         labels = to_sheet(self.labels) if self.labels else None
         future = to_sheet(self.future) if self.future else None
         task = task or predictor.manifest.task
-        sheet = to_sheet(self.data, self.options, predictor.card.channels)
+        sheet = to_sheet(self.data, self.table_options, predictor.card.channels)
         return predictor, read_for(
-            predictor.card, task, sheet, self.options, labels=labels, future=future, now=now, kinds=options.kinds
+            predictor.card,
+            task,
+            sheet,
+            self.table_options,
+            labels=labels,
+            future=future,
+            now=now,
+            kinds=self.options.kinds,
         )
 
 

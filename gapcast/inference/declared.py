@@ -8,7 +8,7 @@ import numpy as np
 
 from gapcast.bundle.manifest import Manifest
 from gapcast.errors import InputError, listing, quote
-from gapcast.inference.query import Options
+from gapcast.inference.options import Options
 from gapcast.series.arrays import Floats
 from gapcast.series.bounds import Bounds, infer_bounds
 from gapcast.series.coding import CODED_AS, Coding, Holds

@@ -2,14 +2,15 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gapcast.inference.answers import Estimated, Filled, Future
 from gapcast.inference.distribution import Modelled, restore_readings
 from gapcast.inference.notes import Notes
-from gapcast.inference.query import Filled, Future, Options
+from gapcast.inference.options import Options
 from gapcast.intervals import level_of
 from gapcast.series.arrays import Bools, Floats
 from gapcast.series.bounds import Bounds
@@ -18,6 +19,8 @@ from gapcast.series.gaps import measure_gaps
 
 _FAULTY = 0.995  # the least anomaly of a reading in a fault
 _MEAN_DIGITS = 1e7  # of the outcomes' range
+
+Answered = TypeVar("Answered", bound=Estimated)
 
 
 class Readings(NamedTuple):
@@ -29,32 +32,35 @@ class Readings(NamedTuple):
     bounds: Bounds
 
 
-def filled(modelled: Modelled, given: Readings, steps: range, options: Options, notes: Notes) -> Iterator[Filled]:
-    """`modelled` has those steps of the readings."""
+def filled(
+    modelled: Modelled, given: Readings, steps: range, options: Options, max_gap: int | None, notes: Notes
+) -> Iterator[Filled]:
+    """`modelled` has those steps of the readings. `max_gap` is in steps."""
     values = given.values
     readings = values[:, steps.start : steps.stop]
     mask = ~np.isnan(readings)
     fields = restore_readings(_fields(modelled, given, options, notes, mask), readings)
     assert modelled.uncertainty is not None
     uncertainty, mean = np.where(mask, 0, modelled.uncertainty), modelled.mean
-    if options.max_gap is not None:
-        first = max(steps.start - options.max_gap - 1, 0)
-        lengths = measure_gaps(~np.isnan(values[:, first : steps.stop + options.max_gap + 1])).length
-        too_long = lengths[:, steps.start - first : steps.stop - first] > options.max_gap
+    if max_gap is not None:
+        first = max(steps.start - max_gap - 1, 0)
+        lengths = measure_gaps(~np.isnan(values[:, first : steps.stop + max_gap + 1])).length
+        too_long = lengths[:, steps.start - first : steps.stop - first] > max_gap
         for each in (*fields, uncertainty, *([] if mean is None else [mean])):
             each[too_long] = np.nan
     anomaly = fault = None
     if modelled.anomaly is not None and modelled.fault is not None:
         fault = modelled.fault * mask
         anomaly = np.where(mask, np.fmax(modelled.anomaly, _FAULTY * (fault > 0)).round(4), np.nan)
-    optional = _by_series(len(mask), anomaly, fault, mean, _quantiles(fields))
-    return map(Filled, fields[0], mask, uncertainty, fields[1], fields[2], *optional)
+    return _by_series(Filled, fields, mask=mask, uncertainty=uncertainty, anomaly=anomaly, fault=fault, mean=mean)
 
 
-def futures(modelled: Modelled, given: Readings, options: Options, notes: Notes) -> Iterator[Future]:
+def futures(
+    modelled: Modelled, given: Readings, silent: Floats | None, options: Options, notes: Notes
+) -> Iterator[Future]:
     fields = _fields(modelled, given, options, notes)
-    others = _by_series(fields.shape[1], modelled.existence, _mean(modelled, given.bounds), _quantiles(fields))
-    return map(Future, fields[0], fields[1], fields[2], *others)
+    mean = _mean(modelled, given.bounds) if options.wants("mean") or options.totals else None
+    return _by_series(Future, fields, existence=modelled.existence, mean=mean, silent=silent)
 
 
 def _fields(modelled: Modelled, given: Readings, options: Options, notes: Notes, mask: Bools | None = None) -> Floats:
@@ -83,10 +89,6 @@ def _in_order(modelled: Modelled, options: Options, is_angle: Bools) -> Floats:
     return np.where(is_angle, list(found.values()), np.maximum.accumulate(between))
 
 
-def _quantiles(fields: Floats) -> Floats | None:
-    return np.moveaxis(fields[3:], 0, -1) if len(fields) > 3 else None
-
-
 def _mean(modelled: Modelled, bounds: Bounds) -> Floats:
     """Of the outcomes within the bounds, so that a slow mover's many zeros count as zeros."""
     assert modelled.outcomes is not None
@@ -98,5 +100,8 @@ def _mean(modelled: Modelled, bounds: Bounds) -> Floats:
     return mean if modelled.mean is None else np.where(np.isnan(modelled.mean), mean, modelled.mean)
 
 
-def _by_series(count: int, *fields: NDArray[Any] | None) -> list[Any]:
-    return [[None] * count if each is None else each for each in fields]
+def _by_series(kind: type[Answered], fields: Floats, **others: NDArray[Any] | None) -> Iterator[Answered]:
+    quantiles = np.moveaxis(fields[3:], 0, -1) if len(fields) > 3 else None
+    every = {"values": fields[0], "lower": fields[1], "upper": fields[2], "quantiles": quantiles, **others}
+    present = {name: each for name, each in every.items() if each is not None}
+    return (kind(**dict(zip(present, own, strict=True))) for own in zip(*present.values(), strict=True))

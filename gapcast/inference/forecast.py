@@ -43,6 +43,7 @@ class Forecasting:
         if self._blind is not None:
             notes.silent(self._blind & panel.seen, self._sight)
 
+        self._seasons: Ints | None = None
         inputs = self._histories() if manifest.guides_forecasts else self._windows(history.lengths)
         self._rows = by_periods(Batch("forecast", setup.passes, inputs))
         self.batches = list(self._rows)
@@ -67,6 +68,11 @@ class Forecasting:
         outcomes = self._outcomes(by_level[MAP_LEVEL], quantiles, factors[MAP_LEVEL])
         return Modelled(by_level, existence=self._existence(answered["existence"]), outcomes=outcomes)
 
+    @property
+    def periods(self) -> Ints:
+        """Series × channel × 2: the seasons that the graph or its guides go by."""
+        return self._periods if self._seasons is None else self._seasons
+
     def _windows(self, lengths: Ints | None) -> Arrays:
         manifest = self._setup.manifest
         periods = self._periods if "periods" in manifest.signature.graphs["forecast"].inputs else None
@@ -83,6 +89,7 @@ class Forecasting:
             for each, row in zip(self._panel.series, own, strict=True)
             for period in row
         ]
+        self._seasons = np.array([each[:2] for each in seasons]).reshape(len(own), -1, 2)
         lines, center, spread = (
             each.swapaxes(1, 2).reshape(len(seasons), -1, 1) for each in (history, scaler.center, scaler.spread)
         )

@@ -1,5 +1,7 @@
 """Imputation around the engine: from a panel to windows, and from the graph's outputs to filled cells."""
 
+from functools import cached_property
+
 import numpy as np
 
 from gapcast.bundle.manifest import SHARES
@@ -15,16 +17,17 @@ from gapcast.inference.distribution import (
     Modelled,
     in_users_units,
     restore_readings,
+    where_steady,
 )
 from gapcast.inference.drift import Drift
 from gapcast.inference.encoding import Windows, decode, encode
 from gapcast.inference.gap_bands import Cells, GapBands
 from gapcast.inference.notes import Notes
+from gapcast.inference.options import Options
 from gapcast.inference.panel import Panel
-from gapcast.inference.query import Options
 from gapcast.inference.setup import Setup
 from gapcast.intervals import MAP_LEVEL, REACHES, normal_factor
-from gapcast.series.arrays import Bools, Floats
+from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.gaps import Gaps, measure_gaps
 from gapcast.series.seasons import two_periods
 from gapcast.series.windows import covering_starts, cut_windows, stitch
@@ -46,17 +49,21 @@ class Imputing:
         self._bands = GapBands(setup, panel, self._starts, self._size, notes)
         self._blocks = self._cross_check = self._faults = None
         self._peaks: list[Peak] = []
-        periods = None
         if takes_guides(inputs := manifest.signature.graphs["impute"].inputs):
-            periods = manifest.periods_of("impute", panel.series, panel.values, panel.scaler)
+            periods = self.periods
             self._blocks = Blocks(inputs, panel.values, panel.scaler, periods)
             self._cross_check = CrossCheck(setup, panel, periods) if options.anomalies else None
             if clip := self._bands.clip:
                 self._peaks = find_peaks(panel.values, panel.scaler, clip, periods)
         if options.anomalies:
-            if periods is None or manifest.signature.periods != "series":
-                periods = two_periods(panel.series, panel.values, panel.scaler, pooled=True)
+            is_own = manifest.signature.periods == "series"
+            periods = self.periods if is_own else two_periods(panel.series, panel.values, panel.scaler, pooled=True)
             self._faults = find_faults(readings, panel.values, periods)
+
+    @cached_property
+    def periods(self) -> Ints:
+        """Series × channel × 2."""
+        return self._setup.manifest.periods_of("impute", self._panel.series, self._panel.values, self._panel.scaler)
 
     def prepare(self, steps: range) -> list[Batch]:
         """The batches whose outputs `finish` takes next."""
@@ -73,19 +80,21 @@ class Imputing:
         self._batch = Batch("impute", setup.passes, inputs)
         return [self._batch, *(self._cross_check.prepare(self._windows, starts) if self._cross_check else [])]
 
-    def finish(self, outputs: Outputs) -> Modelled:
+    def finish(self, outputs: Outputs, with_bands: bool) -> Modelled:
         setup, panel, steps = self._setup, self._panel, self._steps
         # What is measured along time is exact within this margin, and no answer depends on what lies beyond it.
         margin = 1 + max(2 * self._size, 2 ** len(REACHES))
         first = max(steps.start - margin, 0)
         around, inner = panel.values[:, first : steps.stop + margin], slice(steps.start - first, steps.stop - first)
-        gaps = Gaps(*(each[:, inner] for each in measure_gaps(~np.isnan(around))))
         excess = (
             excess_with_peaks(panel.scaler.exact(around), first, clip, self._peaks)
             if (clip := self._bands.clip)
             else None
         )
         cells = self._decode(outputs, excess, first)
+        if not with_bands:
+            return self._values_alone(cells.value)
+        gaps = Gaps(*(each[:, inner] for each in measure_gaps(~np.isnan(around))))
         excess = excess and Excess(*(each[:, inner] for each in excess))
         estimates = {level: self._bands.estimate(steps, cells, gaps, excess, level) for level in setup.impute_factors}
 
@@ -101,6 +110,11 @@ class Imputing:
             return Modelled(by_level, uncertainty, cells.surprise, faults)
         anomaly = _rank(cells.surprise, setup.surprises)
         return Modelled(by_level, uncertainty, anomaly, with_spikes(faults, cells.surprise, anomaly))
+
+    def _values_alone(self, value: Floats) -> Modelled:
+        nothing = np.zeros_like(value)
+        value = where_steady(self._panel, Estimate(value, nothing, nothing), MAP_LEVEL).value
+        return Modelled({self._options.level: in_users_units(self._panel, Estimate(value, nothing, nothing))}, nothing)
 
     def _rows_to_ask(self) -> Bools | None:
         """The graph's rows that have a gap, and some others for the checks on drift. None for all."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from gapcast.engines.engine import Arrays
 from gapcast.guides.blocks import SHARED_STEPS
+from gapcast.inference.answers import SeriesAnswer
 from gapcast.inference.batches import Batch, group_by_kind, join, share_out
 from gapcast.inference.declared import Declared
 from gapcast.inference.drift import Drift
@@ -13,7 +14,7 @@ from gapcast.inference.group import Group
 from gapcast.inference.notes import Notes
 from gapcast.inference.panel import stack
 from gapcast.inference.pieces import Stretch, split
-from gapcast.inference.query import Query, SeriesAnswer
+from gapcast.inference.query import Query
 from gapcast.inference.setup import Setup
 from gapcast.series.statistics import extremes
 
@@ -31,16 +32,17 @@ class Job:
         """`setup` is for the query's channels, and `setup_for` gives that for the ones that they are coded as."""
         self.setup, self.declared, self.query, self.setup_for = setup, declared, query, setup_for
         self.notes, self.drift = Notes(setup, declared, query), Drift()
-        self._horizon = query.steps_ahead(setup.manifest)
+        self._horizons = query.horizons(setup.manifest)
         self._groups: list[Group] = []
         self._kinds: list[list[Batch]] = []
 
     def pieces(self) -> Iterator[list[Stretch]]:
         """Only an imputation is cut along time, since only its answer is as long as the series."""
         manifest, task = self.setup.manifest, self.query.task
-        room = max(_PIECE_CELLS // max(manifest.graph_channels, len(self.setup.names)), 4 * manifest.window)
+        width = max(manifest.graph_channels, len(self.setup.names)) * self.query.copies(len(self.setup.names))
+        room = max(_PIECE_CELLS // width, 4 * manifest.window if task == "impute" else 1)
         lengths = [len(each) for each in self.query.series]
-        ahead = _STEP_AHEAD_COST * self._horizon
+        ahead = _STEP_AHEAD_COST * max(self._horizons)
         return split(
             lengths, room, least=max(manifest.run_length(task, 1), ahead), stretch=room if task == "impute" else None
         )
@@ -65,12 +67,13 @@ class Job:
         return sorted(answers, key=lambda answer: answer.member)
 
     def _alike(self, piece: list[Stretch]) -> Iterator[list[Stretch]]:
-        """Series of one length and one step."""
+        """Series of one length, one step and one horizon."""
         groups = defaultdict(list)
         for stretch in piece:
             timeline = self.query.series[stretch.member].timeline
-            groups[len(stretch.steps), timeline and (timeline.grid.line, timeline.grid.step)].append(stretch)
-        for (length, _), stretches in groups.items():
+            step = timeline and (timeline.grid.line, timeline.grid.step)
+            groups[len(stretch.steps), step, self._horizons[stretch.member]].append(stretch)
+        for (length, *_), stretches in groups.items():
             size = 1 if length >= SHARED_STEPS else max(_PANEL_CELLS // (length * len(self.setup.names)), 1)
             yield from (stretches[start : start + size] for start in range(0, len(stretches), size))
 
@@ -89,7 +92,7 @@ class Job:
             yield Group(
                 setup,
                 self.query,
-                self._horizon,
+                self._horizons[members[0]],
                 members,
                 Readings(values[own], ends, coding, bounds),
                 self.notes,

@@ -1,7 +1,7 @@
 """What users should know about how their series were answered."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -14,9 +14,12 @@ from gapcast.inference.setup import Setup
 from gapcast.series.arrays import Bools, Floats
 from gapcast.series.bounds import Bounds
 from gapcast.series.coding import Coding
+from gapcast.series.periods import Periods
 from gapcast.series.series import Series
+from gapcast.series.stamps import spell_stamps
 from gapcast.series.statistics import extremes
 
+_REFUSALS_NAMED = 12
 _A_KIND = {"counter": "a counter, which never falls,", "angle": "an angle in degrees"}
 
 
@@ -30,6 +33,7 @@ class Notes:
         self.unanswered: list[int] = []
         self.long_gaps = 0
         self._unvaried: dict[str, None] = {}
+        self._partial: dict[str | int, None] = {}
 
     def coded(self, coding: Coding, has_answers: Bools) -> None:
         for kind in ("counter", "angle"):
@@ -76,6 +80,18 @@ class Notes:
         remark = f"silent for the last {counted(steps, 'step')} in at least one series, so forecast from older readings"
         self._flag(remark, channels)
 
+    def unordered(self, is_angle: Bools) -> None:
+        self._flag("angles, which have no total and are neither below nor above anything", is_angle[None, None])
+
+    def partial(self, every: Iterable[Periods]) -> None:
+        for periods in every:
+            if len(ends := np.array([0, -1])[list(periods.is_partial)]):
+                self._partial |= dict.fromkeys(spell_stamps(periods.starts[ends]))
+
+    def summed(self, is_gap: Bools, is_closed: Bools) -> None:
+        self._flag("with gaps in the first period so far, which count in its total as usual readings", is_gap)
+        self._flag("regularly never read at some steps, which count for nothing in the totals", is_closed)
+
     def sentences(self) -> list[str]:
         notes = [*self._query.notes, *unanswered_notes(self._query, self.unanswered), *self._setup.notes]
         for remark, channels in sorted(self._channels.items()):
@@ -84,6 +100,8 @@ class Notes:
         if self._unvaried:
             remark = "with a value ahead whose effect is unknown, since at least one series has not had it before"
             notes.append(f"known inputs {remark}: {listing(self._unvaried)}")
+        if self._partial:
+            notes.append(f"partial periods, whose totals have only some of their steps: {listing(self._partial)}")
         if self.long_gaps:
             notes.append(f"with a gap longer than the window of {self._window}: {counted(self.long_gaps, 'series')}")
         return notes
@@ -96,5 +114,11 @@ class Notes:
 
 
 def unanswered_notes(query: Query, members: Collection[int]) -> list[str]:
-    ids = [member if query.series[member].id is None else query.series[member].id for member in sorted(members)]
-    return [f"without an observed cell, so not answered: {counted(len(ids), 'series')}, {listing(ids)}"] if ids else []
+    series = {member: query.series[member] for member in sorted(members)}
+    ids = [member if each.id is None else each.id for member, each in series.items() if not each.refusal]
+    notes = [f"without an observed cell, so not answered: {counted(len(ids), 'series')}, {listing(ids)}"] if ids else []
+    refusals = [each.refusal for each in series.values() if each.refusal]
+    notes += [f"not answered: {each.detail}" for each in refusals[:_REFUSALS_NAMED]]
+    if (more := len(refusals) - _REFUSALS_NAMED) > 0:
+        notes.append(f"also not answered because of their stamps: {counted(more, 'series')}")
+    return notes

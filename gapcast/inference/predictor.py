@@ -14,13 +14,15 @@ from gapcast.bundle.card import Card
 from gapcast.bundle.storage import Bundle
 from gapcast.engines.engine import Arrays, Engine, EngineName, usable_cores
 from gapcast.errors import EngineError, InputError, listing, quote
+from gapcast.inference.answers import SeriesAnswer, whole_series
 from gapcast.inference.batches import Batch, concatenate
 from gapcast.inference.declared import Declared
 from gapcast.inference.encoding import graph_inputs
 from gapcast.inference.examples import example_inputs
 from gapcast.inference.folds import FOLDS
 from gapcast.inference.job import Job
-from gapcast.inference.query import Options, Query, SeriesAnswer, require_readings, whole_series
+from gapcast.inference.options import Options
+from gapcast.inference.query import Query
 from gapcast.inference.setup import Setup
 from gapcast.series.known import NOT_FOR_CLASSES
 
@@ -71,21 +73,24 @@ class Predictor:
                 self.engine.run(task, example_inputs(manifest, task, 2**power, manifest.window, passes))
 
     def size(self, query: Query) -> tuple[int, int]:
-        """Its cells on the grid, with padding, quantiles and known inputs, and its masked passes."""
+        """Its cells on the grid, with padding, quantiles, samples and known inputs, and its masked passes."""
         manifest = self.manifest
         steps = sum(max(len(each), manifest.run_length(query.task, len(each))) for each in query.series)
         if query.task == "forecast" and not manifest.signature.graphs["forecast"].fixed_length:
-            steps += len(query.series) * manifest.run_horizon(query.steps_ahead(manifest))  # may dwarf the history
+            steps += sum(map(manifest.run_horizon, query.horizons(manifest)))  # may dwarf the history
         channels = max(manifest.graph_channels, query.series[0].values.shape[1])
         known = sum(rows.size for each in query.series for rows in each.known.values())
-        return steps * channels * query.options.answers + known, query.options.passes * manifest.makes_passes
+        copies = query.copies(query.series[0].values.shape[1])
+        if query.task == "forecast" and not query.options.imputation:  # only the steps ahead are copied
+            return (steps + sum(query.horizons(manifest)) * (copies - 1)) * channels + known, self._passes(query)
+        return steps * channels * copies + known, self._passes(query)
 
     def start(self, query: Query) -> Job:
         """Checks the query. The caller then runs each of the job's pieces, as `stream` does."""
         self._check(query)
         names = self.card.names_for(query.channels, query.series[0].values.shape[1])
         options = query.options
-        setup_for = partial(self._setups, passes=options.passes, levels=options.levels)
+        setup_for = partial(self._setups, passes=self._passes(query), levels=options.levels)
         setup = setup_for(tuple(names))
         is_default = not (options.kinds or options.bounds or options.non_negative)
         declared = self._remembered(tuple(names)) if is_default else Declared(self.manifest, names, options)
@@ -109,6 +114,12 @@ class Predictor:
         """One for each series."""
         return whole_series(query, (answer for piece in self.stream(query, []) for answer in piece))
 
+    def _passes(self, query: Query) -> int:
+        """An imputation's values are the clean pass's, unless its kinds have them worked out from the bands."""
+        options, manifest = query.options, self.manifest
+        is_needed = options.needs_bands or query.task != "impute" or options.kinds or manifest.kinds
+        return options.passes if manifest.makes_passes and is_needed else 0
+
     def _run_all(self, batches: Sequence[Batch]) -> list[Arrays]:
         chunks = [batch.chunks(self.call_work) for batch in batches]
         if sum(map(len, chunks)) <= 2:
@@ -127,9 +138,9 @@ class Predictor:
             raise InputError(f"anomalies: model {quote(self.name)} makes no masked passes to score readings with")
         if options.anomalies and options.passes < FOLDS:
             raise InputError(f"anomalies: expected {FOLDS} passes or more, found {options.passes}")
-        if query.task == "forecast" and (options.horizon or 0) > (manifest.horizon or 0):
-            raise InputError(f"horizon: expected at most {manifest.horizon}, found {quote(options.horizon)}")
+        if (horizon := max(query.horizons(manifest))) > (manifest.horizon or 0):
+            found = f"{quote(options.horizon)}, which is {horizon}" if isinstance(options.horizon, str) else horizon
+            raise InputError(f"horizon: expected at most {manifest.horizon}, found {found}")
         if query.task == "classify" and (options.holidays or any(each.known for each in query.series)):
             raise InputError(NOT_FOR_CLASSES)
-        query.check_known(manifest)
-        require_readings(query.series)
+        query.check_series(manifest)

@@ -8,20 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapcast.errors import InputError, TooLargeError, counted, listing, quote
+from gapcast.errors import GapcastError, InputError, TooLargeError, counted, listing, quote
 from gapcast.series import clock_changes
 from gapcast.series.arrays import Floats, Ints
 from gapcast.series.grid import Grid
 from gapcast.series.series import Series
 from gapcast.series.spelling import Combine
-from gapcast.series.stamps import DAY, SAMPLE, Stamps, parse_stamp, spell_stamps
+from gapcast.series.stamps import SAMPLE, Stamps, parse_stamp, spell_stamps
 from gapcast.series.steps import first_ticks, own_grids, shared_step
 from gapcast.series.timeline import Timeline, place
 
 LATEST, EACH = "latest", "each"
 """Values of `now`: all series end on the latest date among them, or each on its own last step."""
 
-_MONDAY = 4 * DAY  # 1970 began on a Thursday
 _COMBINED = {
     "mean": "averaged with others on the same step: {}; for sales or counts, give --combine sum",
     "sum": "added to others on the same step: {}",
@@ -53,6 +52,7 @@ class Placement:
     length: int
     moved: int = 0
     rephased: bool = False
+    refusal: GapcastError | None = None
 
 
 class CellLimit(NamedTuple):
@@ -78,8 +78,12 @@ def put_on_grid(
     *,
     combine: Combine = "mean",
     own_steps: bool = False,
+    apart: bool = False,
 ) -> Gridded:
-    """With `own_steps`, and neither `freq` nor a trained grid, series need not share a step."""
+    """With `own_steps`, and neither `freq` nor a trained grid, series need not share a step.
+
+    With `apart`, a series whose own stamps are at fault gets a `refusal`, and does not fail the others.
+    """
     stamped = [each for each in readings.stamps if each]
     if now not in (EACH, LATEST) and len(stamped) < len(readings.stamps):
         raise InputError("now: needs timestamps, or a time column, in every series")
@@ -88,17 +92,27 @@ def put_on_grid(
         grid = choose_grid(stamped, freq, trained)
         is_given = freq is not None or trained is not None
         if combine != "mean" and is_given and not _keep_to_steps(first_ticks(stamped), grid):
-            grid = trained or replace(grid, phase=_MONDAY * (grid.line == "clock" and not grid.step % (7 * DAY)))
+            grid = trained or grid.by_the_calendar
             stamped = [replace(each, ticks=grid.period_starts(each.ticks)) for each in stamped]
         grids = own_grids(stamped, grid) if own_steps and not is_given else [grid] * len(stamped)
         end = _end(stamped, grids, now)
-        placed = [place_readings(stamps, own, end) for stamps, own in zip(stamped, grids, strict=True)]
+        ids = [index if each is None else each for index, each in enumerate(readings.ids) if readings.stamps[index]]
+        for id, stamps, own in zip(ids, stamped, grids, strict=True):
+            whose = f"series {quote(id)}" if len(readings.ids) > 1 or readings.ids[0] is not None else "the series"
+            try:
+                placement = place_readings(stamps, own, end, whose)
+                _check_size([placement], *limit, whose)
+            except (InputError, TooLargeError) as error:
+                if not apart:
+                    raise
+                placement = _refused(stamps, own, end, error)
+            placed.append(placement)
     following = iter(placed)
     placements = [
         next(following) if stamps else in_row_order(length)
         for stamps, length in zip(readings.stamps, readings.lengths, strict=True)
     ]
-    _check_size(placements, *limit)
+    _check_size(placements, *limit, "one series")
     series, combined = _build_series(placements, readings, combine)
     return Gridded(series, grid, placements, list(_notes(series, placements, combined, combine)))
 
@@ -144,17 +158,17 @@ def choose_grid(stamps: Sequence[Stamps], freq: str | int | None, trained: Grid 
     return (asked or shared_step(stamps)).phased(first_ticks(stamps))
 
 
-def place_readings(stamps: Stamps, grid: Grid, end: End | None = None) -> Placement:
+def place_readings(stamps: Stamps, grid: Grid, end: End | None = None, whose: str = "the series") -> Placement:
     """The series runs from its first reading to `end`, or else to its last."""
     timeline, steps = place(stamps, grid)
     last = int(steps.max())
     if end is not None:
         now = end.latest
         if now.kind != stamps.kind:
-            raise InputError(f"now: expected the same kind of stamp as the data's {stamps.kind}")
+            raise InputError(f"now: expected the same kind of stamp as the {stamps.kind} of {whose}")
         if stamps.instants.max() > now.instants[0]:
             late = spell_stamps(stamps[stamps.instants.argmax(0, keepdims=True)])[0]
-            raise InputError(f"now: the reading at {late} is after {spell_stamps(now)[0]}", "after_now")
+            raise InputError(f"now: the reading at {late} is after {spell_stamps(now)[0]}, in {whose}", "after_now")
         nearest = timeline.steps(end.until)
         last = max(last, int((nearest - (timeline.stamps(nearest).instants > end.until.instants))[0]))
     blocks = (slice(start, start + SAMPLE) for start in range(0, len(steps), SAMPLE))
@@ -164,11 +178,18 @@ def place_readings(stamps: Stamps, grid: Grid, end: End | None = None) -> Placem
     return Placement(timeline, steps, last + 1, moved, timeline.grid != grid)
 
 
+def _refused(stamps: Stamps, grid: Grid, end: End | None, error: GapcastError) -> Placement:
+    """One step, on `now` if there is one, that all of the readings fall on."""
+    last = end.until if end and end.until.kind == stamps.kind else stamps[stamps.instants.argmax(0, keepdims=True)]
+    timeline = place(replace(last, ticks=grid.period_starts(last.ticks)), grid)[0]
+    return Placement(timeline, np.zeros(len(stamps), int), 1, refusal=error.with_traceback(None))
+
+
 def in_row_order(count: int) -> Placement:
     return Placement(None, np.arange(count), count)
 
 
-def _check_size(placements: Sequence[Placement], limit: int, channels: int) -> None:
+def _check_size(placements: Sequence[Placement], limit: int, channels: int, whose: str) -> None:
     """Refuses a grid that is too large, before it is built."""
     cells = sum(placement.length for placement in placements) * channels
     if cells <= limit:
@@ -178,8 +199,8 @@ def _check_size(placements: Sequence[Placement], limit: int, channels: int) -> N
     if longest.timeline:
         start, end = spell_stamps(longest.timeline.stamps(np.array([0, longest.length - 1])))
         detail += (
-            f". One series runs from {quote(start)} to {quote(end)} in steps of {longest.timeline.grid.freq}:"
-            " look for a stray stamp, or train with a longer --freq"
+            f". {whose[0].upper()}{whose[1:]} runs from {quote(start)} to {quote(end)}"
+            f" in steps of {longest.timeline.grid.freq}: look for a stray stamp, or train with a longer --freq"
         )
     raise TooLargeError(detail, "too_many_cells")
 
@@ -196,13 +217,18 @@ def _build_series(placements: Sequence[Placement], readings: Readings, combine: 
     is_complete = is_rising and len(steps) == bounds[-1]
     is_shared = not is_rising and np.bincount(steps).max() > 1
 
+    is_refused = any(each.refusal for each in placements)
+    is_kept = np.repeat([not each.refusal for each in placements], readings.lengths) if is_refused else None
+
     combined = 0
-    if is_complete and channels == 1:
+    if is_complete and channels == 1 and not is_refused:
         values = readings.column(0)[:, None]
     else:
         values = np.full((bounds[-1], channels), np.nan)
         for channel in range(channels):
-            column = readings.column(channel)
+            column = (
+                readings.column(channel) if is_kept is None else np.where(is_kept, readings.column(channel), np.nan)
+            )
             if not is_shared:
                 values[slice(None) if is_complete else steps, channel] = column
             elif channel < channels - readings.static:
@@ -210,7 +236,9 @@ def _build_series(placements: Sequence[Placement], readings: Readings, combine: 
             else:
                 _combine(column, steps, "mean", values[:, channel])
     parts = zip(placements, readings.ids, bounds, bounds[1:], strict=False)
-    return [Series(values[start:stop], id, each.timeline) for each, id, start, stop in parts], combined
+    return [
+        Series(values[start:stop], id, each.timeline, refusal=each.refusal) for each, id, start, stop in parts
+    ], combined
 
 
 def _combine(column: Floats, steps: Ints, combine: Combine, out: Floats) -> int:

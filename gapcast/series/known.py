@@ -60,10 +60,10 @@ def steps_covered(series: Sequence[Series]) -> int | None:
     return min((len(rows) - len(each) for each in series for rows in each.known.values()), default=None)
 
 
-def check_known(series: Sequence[Series], needed: Sequence[str], horizon: int | None) -> None:
-    """Each series has the inputs that the model was trained with, and they reach the `horizon` of a forecast."""
+def check_known(series: Sequence[Series], needed: Sequence[str], horizons: Sequence[int] | None) -> None:
+    """Each series has the inputs that the model was trained with, and they reach a forecast's `horizons`."""
     for member, each in enumerate(series):
-        if not (each.known or needed):
+        if each.refusal or not (each.known or needed):
             continue
         whose = f"series {quote(member if each.id is None else each.id)}" if len(series) > 1 else "the series"
         if (columns := known_columns(each)) > _MOST_COLUMNS:
@@ -74,7 +74,7 @@ def check_known(series: Sequence[Series], needed: Sequence[str], horizon: int | 
             detail = f"known: the model was trained with {listing(lacking)}, which {whose} lacks"
             raise InputError(detail, "missing_known_input")
         for name, rows in each.known.items():
-            if horizon is not None and (covered := len(rows) - len(each)) < max(horizon, 1):
+            if horizons and (covered := len(rows) - len(each)) < max(horizons[member], 1):
                 reach = counted(covered, "step") if covered > 0 else "no step"
                 detail = f"{quote(name)} of {whose} covers {reach} ahead"
                 raise InputError(

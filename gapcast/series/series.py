@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gapcast.errors import GapcastError
 from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.stamps import spell_stamps
 from gapcast.series.timeline import Timeline
@@ -24,6 +25,8 @@ class Series:
     """The class of the window that ends on each step, or -1."""
     known: Mapping[str, Floats] = field(default_factory=dict)
     """Known inputs by name, as step × column, and on into the future. Text has a column for each category."""
+    refusal: GapcastError | None = None
+    """Why it is not answered. It then stands in for the series that was sent, with one empty step."""
 
     def __len__(self) -> int:
         return len(self.values)

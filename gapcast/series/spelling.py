@@ -1,10 +1,12 @@
 """Options that are lists or mappings, as a command line or a query string spells them, or as they are."""
 
 import json
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
 
+from gapcast.errors import quote
 from gapcast.series.kinds import Kind
 
 
@@ -32,6 +34,21 @@ def _as_mapping(given: Any) -> Any:
     return mapping
 
 
+def _one_or_by_name(given: Any) -> float | dict[str, float] | None:
+    if isinstance(given, str) and ("=" in given or "{" in given):
+        given = _as_mapping(given)
+    if isinstance(given, dict):
+        return {str(name): _number(each) for name, each in given.items()} or None
+    return None if given is None else _number(given)
+
+
+def _number(given: Any) -> float:
+    with suppress(TypeError, ValueError, OverflowError):
+        if not isinstance(given, bool) and abs(number := float(given)) < 1e100:
+            return number
+    raise ValueError(f"expected a number, or one for each channel by name, found {quote(given)}")
+
+
 def _as_pair(given: Any) -> Any:
     if not isinstance(given, str):
         return list(given) if isinstance(given, tuple) else given
@@ -55,3 +72,8 @@ Combine = Literal["mean", "sum", "last"]
 Texts = Annotated[list[str] | None, BeforeValidator(as_list)]
 Kinds = Annotated[dict[str, Kind], BeforeValidator(_as_mapping)]
 ChannelBounds = Annotated[dict[str, _Pair], BeforeValidator(_as_mapping)]
+Thresholds = Annotated[
+    float | dict[str, float] | None,
+    PlainValidator(_one_or_by_name),
+    WithJsonSchema({"type": ["number", "object", "null"], "additionalProperties": {"type": "number"}}),
+]

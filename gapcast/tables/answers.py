@@ -1,95 +1,34 @@
-"""A model's side of a table: reading one for a task, and laying the answers out as another."""
+"""Answers laid out as a table."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from gapcast.bundle.card import Card
-from gapcast.bundle.signature import Task
 from gapcast.errors import InputError, quote
-from gapcast.guides.faults import FAULTS
-from gapcast.inference.declared import by_channel
+from gapcast.inference.answers import (
+    LIKE_READINGS,
+    Classified,
+    Estimated,
+    Filled,
+    SeriesAnswer,
+    whole_series,
+)
 from gapcast.inference.distribution import restore_readings
-from gapcast.inference.query import LIKE_READINGS, Filled, Future, Options, Query, SeriesAnswer
-from gapcast.series.arrays import Bools, Floats, Ints
-from gapcast.series.gridding import EACH, LATEST
-from gapcast.series.kinds import Kind
-from gapcast.series.names import Names
+from gapcast.inference.query import Query
+from gapcast.series.arrays import Bools, Ints
+from gapcast.series.names import unused_name
+from gapcast.series.periods import ALL
 from gapcast.series.stamps import Stamps, join_stamps
-from gapcast.tables.options import TableOptions
-from gapcast.tables.roles import Trained
-from gapcast.tables.sheet import Sheet
-from gapcast.tables.states import as_states
-from gapcast.tables.table import Table, read_table
+from gapcast.tables.answer_columns import BY_CHANNEL, ChannelColumns, column_of
+from gapcast.tables.table import Table
 
-# What each field of an answer adds to its channel's name.
-IMPUTE_COLUMNS = {
-    "values": "",
-    "mask": "_observed",
-    "uncertainty": "_uncertainty",
-    "lower": "_lower",
-    "upper": "_upper",
-    "anomaly": "_anomaly",
-    "fault": "_fault",
-    "mean": "_mean",
-}
-FORECAST_COLUMNS = {"values": "", "lower": "_lower", "upper": "_upper", "existence": "_existence", "mean": "_mean"}
-
-
-def quantile_suffix(quantile: float) -> str:
-    return f"_q{quantile}"
-
-
-def read_for(
-    card: Card,
-    task: Task,
-    sheet: Sheet,
-    options: TableOptions,
-    *,
-    labels: Sheet | None = None,
-    future: Sheet | None = None,
-    now: str | int | None = None,
-    most_cells: int | None = None,
-    kinds: Mapping[str, Kind] | None = None,
-) -> Table:
-    trained = Trained(
-        card.channels, card.grid, card.classes, TableOptions(**card.table), {**card.kinds, **(kinds or {})}
-    )
-    if options.like_input and task != "impute":
-        raise InputError("--like-input: only an imputation has the rows of its input")
-    end, stray_option = (EACH, "--freq") if task != "forecast" else (LATEST, "--now") if now is None else (now, None)
-    return read_table(
-        sheet,
-        options,
-        trained,
-        labels=labels,
-        now=end,
-        most_cells=most_cells,
-        own_steps=True,
-        stray_option=stray_option,
-        to_forecast=task == "forecast",
-        future=future,
-    )
-
-
-def query_of(table: Table, task: Task, options: Options) -> Query:
-    return Query(task, table.dataset.series, table.dataset.channels, for_columns(table, options), table.notes)
-
-
-def for_columns(table: Table, options: Options) -> Options:
-    """A column of true and false is a state by its type, and a column's name may hold a comma."""
-    update: dict[str, Any] = {}
-    if table.records.states:
-        update["kinds"] = dict.fromkeys(table.records.states, "state") | options.kinds
-    if options.non_negative:
-        update["non_negative"] = Names(table.dataset.channels).rejoin(options.non_negative)
-    return options.model_copy(update=update) if update else options
+Layout = Literal["cells", "samples", "totals"]
 
 
 class ImputedRows(NamedTuple):
@@ -106,33 +45,53 @@ class ImputedRows(NamedTuple):
 
     def field(self, name: str) -> NDArray[Any]:
         """Channel × row, so that each column is contiguous."""
-        return np.ascontiguousarray(np.concatenate([getattr(each, name) for each in self.filled])[self.cells].T)
+        return np.ascontiguousarray(_end_to_end(self.filled, name)[self.cells].T)
+
+
+class _Cells(NamedTuple):
+    others: list[pl.Series]
+    """An imputation's has a column for each channel too, to mark its place."""
+    fields: dict[str, NDArray[Any]]
+    """Channel × row, after any axis of quantiles or draws."""
+    members: Ints
 
 
 class AnswerTable:
     def __init__(self, table: Table, card: Card, query: Query) -> None:
         if query.options.imputation and query.task != "impute":
             raise InputError("imputation: a table holds one task's answer; accept JSON, or ask /impute apart")
-        for option in ("anomalies", "quantiles") if table.given else ():
-            if getattr(query.options, option):
+        for option in ("anomalies", "quantiles", "samples", "totals", "below", "above") if table.given else ():
+            if query.options.has(option):
                 raise InputError(f"{option}: --like-input adds no columns, so there is nowhere to put them")
-        self._table, self._card, self._query = table, card, query
+        self._table, self._card, self._query, self._options = table, card, query, query.options
         self._channels, self._ids = table.dataset.channels, table.records.identity.ids
-        kinds = by_channel(card.kinds, self._channels) | by_channel(query.options.kinds, self._channels)
-        self._states = {self._channels[channel] for channel, kind in kinds.items() if kind == "state"}
+        self._columns, self._horizons = ChannelColumns(table, card, query), query.horizons(card)
 
-    def frames(self, pieces: Iterable[Sequence[SeriesAnswer]]) -> Iterator[pl.DataFrame]:
-        """One frame for each piece that a predictor streams."""
-        lay_out = {"impute": self._imputed, "classify": self._classified, "forecast": self._forecast}
-        for piece in pieces:
-            columns = lay_out[self._query.task](piece)
+    @property
+    def layout(self) -> Layout:
+        """That of the one table which answers the query."""
+        if not self._options.totals:
+            return "samples" if self._options.samples else "cells"
+        for option in ("samples", "quantiles", "below", "above", "anomalies"):
+            if self._options.has(option):
+                raise InputError(f"{option}: a table of totals has no row for a step; ask for the two apart")
+        return "totals"
+
+    def frames(self, pieces: Iterable[Sequence[SeriesAnswer]], layout: Layout) -> Iterator[pl.DataFrame]:
+        """About one frame for each piece that a predictor streams."""
+        for piece in self._with_whole_series(pieces) if self._options.thresholds else pieces:
+            if self._query.task == "classify":
+                columns = self._classified(piece)
+            elif layout == "totals":
+                columns = self._totals([each for each in piece if self._is_last(each)])
+            else:
+                columns = self._cells(piece, layout)
             for name, count in Counter(column.name for column in columns).most_common(1):
                 if count > 1:
-                    raise InputError(
-                        f"the answer needs the column name {quote(name)}; rename the table's",
-                        "duplicate_column",
-                    )
-            yield pl.DataFrame(columns)
+                    detail = f"the answer needs the column name {quote(name)}; rename the table's"
+                    raise InputError(detail, "duplicate_column")
+            if columns:
+                yield pl.DataFrame(columns)
 
     def source_rows(self, stretches: Sequence[SeriesAnswer]) -> Ints:
         """For each row of an imputation, the position of the table's row that it came from, or -1."""
@@ -154,17 +113,47 @@ class AnswerTable:
             stamps = join_stamps([stamps[row], on_grid])[np.arange(len(row)) + len(row) * is_new]
         elif stamps:
             stamps = stamps[row]
-        filled = [each.filled or unfilled(each.series.values, self._query.options) for each in stretches]
+        filled = [each.filled or Filled.blank(each.series.values, self._options) for each in stretches]
         return ImputedRows(row, _members(stretches, steps), stamps, keeps_time & is_new, cells, filled)
 
-    def _imputed(self, stretches: Sequence[SeriesAnswer]) -> list[pl.Series]:
+    def _is_last(self, stretch: SeriesAnswer) -> bool:
+        return stretch.start + len(stretch.series) == len(self._query.series[stretch.member])
+
+    def _with_whole_series(self, pieces: Iterable[Sequence[SeriesAnswer]]) -> Iterator[list[SeriesAnswer]]:
+        """For what stands on every row, but is known only with a series' last stretch."""
+        held: list[SeriesAnswer] = []
+        for piece in pieces:
+            held += piece
+            if self._is_last(held[-1]):
+                yield whole_series(self._query, held)
+                held = []
+
+    def _cells(self, stretches: Sequence[SeriesAnswer], layout: Layout) -> list[pl.Series]:
+        """With samples, each series' rows are repeated for each draw."""
+        names = self._columns.fields("samples" if layout == "samples" else "values")
+        lay_out = self._imputed if self._query.task == "impute" else self._forecast
+        others, fields, members = lay_out(stretches, names)
+        if layout == "samples":
+            count = len(fields["samples"])
+            draws, rows = np.divmod(np.argsort(np.tile(members, count), kind="stable"), len(members))
+            others = [pl.Series("sample", draws), *(each.gather(rows) for each in others)]
+            fields = {
+                name: each[draws, :, rows].T if name == "samples" else each[..., rows] for name, each in fields.items()
+            }
+        own = self._columns.of(fields)
+        if self._query.task == "forecast":
+            return [*others, *chain.from_iterable(own.values())]
+        start = int(layout == "samples")
+        return [*others[:start], *(column for each in others[start:] for column in own.get(each.name, [each]))]
+
+    def _imputed(self, stretches: Sequence[SeriesAnswer], names: list[str]) -> _Cells:
         """Every input row keeps its own stamp and readings."""
         records, imputed = self._table.records, self.imputed_rows(stretches)
         given = _take(records.frame, imputed.rows)
         keys = [] if self._ids is None else [self._ids[imputed.members]]
         if imputed.stamps:
             keys += records.clock.write(imputed.stamps, imputed.keeps_time_of_day)
-        replaced = {column.name: [column] for column in keys}
+        replaced = {column.name: column for column in keys}
 
         # Rows that share a step were combined for the model, and each gets its own reading back.
         if self._table.is_condensed:
@@ -172,18 +161,14 @@ class AnswerTable:
         else:
             readings = np.stack([given.get_column(channel).to_numpy() for channel in self._channels])
         observed = ~np.isnan(readings)
-        fields: dict[str, NDArray[Any]] = {"mask": observed, "uncertainty": imputed.field("uncertainty")}
-        for name in ("values", "lower", "upper"):
-            fields[name] = restore_readings(imputed.field(name), readings)
-        if self._query.options.anomalies:
-            fields["anomaly"] = np.where(observed, imputed.field("anomaly"), np.nan)
-            fields["fault"] = imputed.field("fault") * observed
-        if self._states:
-            fields["mean"] = imputed.field("mean")
-        if self._query.options.quantiles:
-            fields["quantiles"] = restore_readings(imputed.field("quantiles"), readings)
-        replaced |= self._columns(fields, IMPUTE_COLUMNS)
-        return [column for each in given.get_columns() for column in replaced.get(each.name, [each])]
+        fields = {name: observed if name == "mask" else imputed.field(name) for name in names}
+        for name in fields.keys() & LIKE_READINGS:
+            restore_readings(fields[name], readings)
+        if "anomaly" in fields:
+            fields["anomaly"][~observed] = np.nan
+        if "fault" in fields:
+            fields["fault"] *= observed
+        return _Cells([replaced.get(each.name, each) for each in given.get_columns()], fields, imputed.members)
 
     def _rows_and_steps(self, stretch: SeriesAnswer) -> tuple[Ints, Ints]:
         """For each row of the answer, the input's row or -1, and its step within the stretch."""
@@ -196,72 +181,77 @@ class AnswerTable:
         return rows, steps
 
     def _classified(self, stretches: Sequence[SeriesAnswer]) -> list[pl.Series]:
-        classes = self._card.classes
-        found = [each.classified for each in stretches]
-        starts = [each.starts if each else np.zeros(1, int) for each in found]
-        columns = self._id_column(stretches, starts)
-        if any(len(series) > self._card.window for series in self._query.series):
-            ends = [
-                each.ends if each else np.array([len(of.series) - 1]) for each, of in zip(found, stretches, strict=True)
-            ]
-            for name, steps in (("start", starts), ("end", ends)):
-                columns.append(self._table.records.clock.write_whole(name, *self._stamps(stretches, steps)))
+        classes, wants = self._card.classes, self._options.wants
         unknown = np.full((1, len(classes)), np.nan)
-        probabilities = np.concatenate([each.probabilities if each else unknown for each in found])
-        best = np.where(np.isnan(probabilities[:, 0]), len(classes), probabilities.argmax(axis=1))
-        columns.append(pl.Series("label", [*classes, None], pl.String)[best])
-        return columns + [_column(f"p_{name}", each) for name, each in zip(classes, probabilities.T, strict=True)]
+        found = [
+            each.classified or Classified(np.zeros(1, int), np.array([len(each.series) - 1]), unknown)
+            for each in stretches
+        ]
+        columns = self._id_column(stretches, [each.starts for each in found])
+        if any(len(series) > self._card.window for series in self._query.series):
+            columns += self._spans(stretches, "", [each.starts for each in found], [each.ends for each in found])
+        probabilities = np.concatenate([each.probabilities for each in found])
+        if wants("label") or wants("windows"):
+            best = np.where(np.isnan(probabilities[:, 0]), len(classes), probabilities.argmax(axis=1))
+            columns.append(pl.Series("label", [*classes, None], pl.String)[best])
+        if wants("probabilities") or wants("windows") or wants("peak"):
+            columns += [column_of(f"p_{name}", each) for name, each in zip(classes, probabilities.T, strict=True)]
+        if wants("stale"):
+            stale = pl.Series(
+                "stale", np.concatenate([own.stale(each.series) for own, each in zip(found, stretches, strict=True)])
+            )
+            columns.append(stale.set(stale < 0, None))
+        return columns + self._explained(stretches, found) if self._options.explain else columns
 
-    def _forecast(self, stretches: Sequence[SeriesAnswer]) -> list[pl.Series]:
-        horizon, options = self._query.steps_ahead(self._card), self._query.options
-        steps = [len(each.series) + np.arange(horizon) for each in stretches]
-        unknown = unforeseen(horizon, len(self._channels), options)
-        fields = {
-            name: np.concatenate([getattr(each.future or unknown, name) for each in stretches]).T
-            for name in (*FORECAST_COLUMNS, *["quantiles"] * bool(options.quantiles))
-        }
+    def _explained(self, stretches: Sequence[SeriesAnswer], found: Sequence[Classified]) -> list[pl.Series]:
+        """On the row of each series' last window with readings: each channel's effect, and the weightiest stretch."""
+        effects = np.full((len(found), len(self._channels) + 1), np.nan)
+        spans = np.zeros((2, len(found), 1), int)
+        for row, explanation in enumerate(each.explanation for each in found):
+            if explanation:
+                top = explanation.stretches.argmax()
+                effects[row] = *explanation.channels, explanation.stretches[top]
+                spans[:, row, 0] = explanation.starts[top], explanation.ends[top]
+        columns = [column_of(f"{name}_effect", each) for name, each in zip(self._channels, effects.T, strict=False)]
+        columns += [*self._spans(stretches, "stretch_", *spans), column_of("stretch_effect", effects[:, -1])]
+        rows = [
+            np.where((np.arange(len(each.starts)) == each.overall) & bool(each.explanation), row, -1)
+            for row, each in enumerate(found)
+        ]
+        return _take(pl.DataFrame(columns), np.concatenate(rows)).get_columns()
+
+    def _spans(self, stretches: Sequence[SeriesAnswer], prefix: str, *steps: Sequence[Ints]) -> list[pl.Series]:
         return [
-            *self._id_column(stretches, steps),
-            *self._table.records.clock.write(*self._stamps(stretches, steps)),
-            *chain.from_iterable(self._columns(fields, FORECAST_COLUMNS).values()),
+            self._table.records.clock.write_whole(prefix + name, *self._stamps(stretches, own))
+            for name, own in zip(("start", "end"), steps, strict=True)
         ]
 
-    def _columns(self, fields: dict[str, NDArray[Any]], suffixes: dict[str, str]) -> dict[str, list[pl.Series]]:
-        """Each channel's, from fields of channel × row. Slicing one long column is cheaper than making many."""
-        columns: dict[str, list[pl.Series]] = {channel: [] for channel in self._channels}
-        found = [(name, suffix, fields[name]) for name, suffix in suffixes.items() if name in fields]
-        for index, quantile in enumerate(self._query.options.quantiles or []):
-            found.append(("quantiles", quantile_suffix(quantile), fields["quantiles"][index]))
-        for name, suffix, cells in found:
-            every, height = _column("", cells.ravel()), cells.shape[1]
-            if name == "fault":
-                every = pl.Series(FAULTS, dtype=pl.String).gather(every)
-            for index, channel in enumerate(self._channels):
-                column = every.slice(index * height, height).alias(channel + suffix)
-                if channel in self._states and name in LIKE_READINGS:
-                    column = self._as_state(channel, column)
-                if channel in self._states or name != "mean" or self._query.task == "forecast":
-                    columns[channel].append(column)
-        return columns
+    def _forecast(self, stretches: Sequence[SeriesAnswer], names: list[str]) -> _Cells:
+        horizons = [self._horizons[each.member] for each in stretches]
+        steps = [len(each.series) + np.arange(horizon) for each, horizon in zip(stretches, horizons, strict=True)]
+        futures = [each.estimated(self._options, horizon) for each, horizon in zip(stretches, horizons, strict=True)]
+        keys = [*self._id_column(stretches, steps), *self._table.records.clock.write(*self._stamps(stretches, steps))]
+        return _Cells(keys, {name: _end_to_end(futures, name).T for name in names}, _members(stretches, steps))
 
-    def _as_state(self, channel: str, column: pl.Series) -> pl.Series:
-        records = self._table.records
-        if channel in records.states:
-            return as_states(column, records.states[channel])
-        return column.round().cast(pl.Int64) if channel in self._whole_states else column
-
-    @cached_property
-    def _whole_states(self) -> set[str]:
-        """The states whose readings are whole numbers."""
-        table, whole = self._table, set()
-        for name in self._states:
-            if table.is_condensed:
-                readings = np.concatenate([each.values[:, self._channels.index(name)] for each in table.dataset.series])
-            else:
-                readings = table.records.frame[name].to_numpy()
-            if not ((readings % 1 > 0) | (np.abs(readings) >= 2**53)).any():
-                whole.add(name)
-        return whole
+    def _totals(self, stretches: Sequence[SeriesAnswer]) -> list[pl.Series]:
+        """A series that was not answered has no row."""
+        answered = [
+            (each, totals) for each in stretches if (own := each.future or each.filled) and (totals := own.totals)
+        ]
+        if not answered:
+            return []
+        stretches, found = zip(*answered, strict=True)
+        starts = join_stamps([each.starts for each in found])
+        is_by_the_clock = np.full(len(starts), self._options.totals != ALL)
+        fields = {
+            name: np.concatenate([getattr(each, name) for each in found]).T for name in ("values", "lower", "upper")
+        }
+        return [
+            *self._id_column(stretches, [each.steps for each in found]),
+            *self._table.records.clock.write(starts, is_by_the_clock),
+            pl.Series(unused_name("steps", self._channels), np.concatenate([each.steps for each in found])),
+            *chain.from_iterable(self._columns.of(fields, are_sums=True).values()),
+        ]
 
     def _id_column(self, stretches: Sequence[SeriesAnswer], steps: Sequence[Ints]) -> list[pl.Series]:
         return [] if self._ids is None else [self._ids[_members(stretches, steps)]]
@@ -276,14 +266,11 @@ class AnswerTable:
         return join_stamps(stamps), np.repeat(keeps_time, [len(each) for each in steps])
 
 
-def unfilled(values: Floats, options: Options) -> Filled:
-    faults, quantiles = np.zeros(values.shape, np.int8), values[..., None].repeat(len(options.quantiles or []), axis=2)
-    return Filled(values, ~np.isnan(values), values, values, values, values, faults, values, quantiles)
-
-
-def unforeseen(horizon: int, channels: int, options: Options) -> Future:
-    nothing = np.full((horizon, channels), np.nan)
-    return Future(nothing, nothing, nothing, nothing, nothing, unfilled(nothing, options).quantiles)
+def _end_to_end(parts: Sequence[Estimated], name: str) -> NDArray[Any]:
+    """Step × channel. What is known by channel is repeated on every step."""
+    if name in BY_CHANNEL:
+        return np.array([getattr(each, name) for each in parts]).repeat([len(each.values) for each in parts], axis=0)
+    return np.concatenate([getattr(each, name) for each in parts])
 
 
 def _take(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:
@@ -295,7 +282,3 @@ def _take(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:
 
 def _members(stretches: Sequence[SeriesAnswer], steps: Sequence[Ints]) -> Ints:
     return np.repeat([each.member for each in stretches], [len(each) for each in steps])
-
-
-def _column(name: str, values: Floats | Bools) -> pl.Series:
-    return pl.Series(name, values, nan_to_null=True)

@@ -118,6 +118,7 @@ def read_table(
         CellLimit(limit, len(trained.channels or records.channels)),
         combine=combine,
         own_steps=own_steps,
+        apart=own_steps and to_forecast and not records.known,
     )
     if stamps:
         grids = {each.timeline.grid for each in series if each.timeline}

@@ -5,7 +5,8 @@ from itertools import chain
 from typing import IO
 
 from gapcast.bundle.card import Card
-from gapcast.inference.query import Query, SeriesAnswer
+from gapcast.inference.answers import SeriesAnswer
+from gapcast.inference.query import Query
 from gapcast.tables.answers import AnswerTable
 from gapcast.tables.formats import write_frames
 from gapcast.tables.like_input import LikeInput
@@ -20,4 +21,4 @@ def write_answer(
     if table.given:
         LikeInput(table, answers.imputed_rows(list(chain.from_iterable(pieces)))).write(sink, format)
     else:
-        write_frames(answers.frames(pieces), sink, format)
+        write_frames(answers.frames(pieces, answers.layout), sink, format)

@@ -113,7 +113,7 @@ def test_a_silent_sensor_is_forecast_from_the_files_end_and_a_dead_one_fails_not
 def test_classes_come_a_row_a_series_or_a_row_a_window(walks):
     frame = generated.walks(4, seed=2)
     result = walks.classify(frame)
-    assert result.to_frame().columns == ["walk", "label", "p_fast", "p_slow"]
+    assert result.to_frame().columns == ["walk", "label", "p_fast", "p_slow", "stale"]
     assert result.label.rows() == [("000", "fast"), ("001", "slow"), ("002", "slow"), ("003", "fast")]
     assert result.probabilities.columns == ["walk", "fast", "slow"]
     assert walks.classify(frame.drop("walk", "step")).to_frame().columns[:3] == ["start", "end", "label"]

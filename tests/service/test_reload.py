@@ -55,7 +55,7 @@ def test_a_bundle_added_or_replaced_under_load_is_live_within_5_s_and_no_answer_
             lambda content: content.replace(b'"slow"', b'"idle"'),
             "manifest.json is truncated or altered",
         ),
-        ("manifest.json", lambda content: content.replace(b'"format":4', b'"format":99'), "its format is 99"),
+        ("manifest.json", lambda content: content.replace(b'"format":5', b'"format":99'), "its format is 99"),
     ],
 )
 def test_a_damaged_bundle_is_refused_by_name_and_the_old_one_serves_on(publish, tmp_path, file, damage, reason):

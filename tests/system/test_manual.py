@@ -32,6 +32,8 @@ def write_files(folder):
     is_planned = pl.col("week") > pl.col("week").max().dt.offset_by("-8w")
     sales.filter(~is_planned).write_csv(folder / "sales.csv")
     sales.filter(is_planned).drop("units").write_csv(folder / "plan.csv")
+    meter = generated.weather(400).select("time", kwh=pl.col("load").fill_null(500).cum_sum(), meter=pl.lit("m1"))
+    meter.filter(pl.int_range(400) // 30 != 5).write_csv(folder / "meters.csv")
     stays = generated.walks(80).select(
         stay="walk", minute=60 * pl.col("step"), HR="x", GCS="y", died=pl.col("pace") == "fast"
     )

@@ -11,9 +11,10 @@ import pytest
 
 import gapcast
 from gapcast.errors import InputError
-from gapcast.inference.query import Options, SeriesAnswer
-from gapcast.tables.answers import query_of, unfilled
+from gapcast.inference.answers import Filled, SeriesAnswer
+from gapcast.inference.options import Options
 from gapcast.tables.media import Format
+from gapcast.tables.queries import query_of
 from gapcast.tables.writing import write_answer
 from tests.tables.reading import read
 
@@ -24,7 +25,7 @@ def handed_back(content, **options):
     table, sink = read(content, like_input=True, **options), io.BytesIO()
     answers = [
         SeriesAnswer(
-            each, member, 0, replace(unfilled(each.values, Options()), values=np.nan_to_num(each.values, nan=5))
+            each, member, 0, replace(Filled.blank(each.values, Options()), values=np.nan_to_num(each.values, nan=5))
         )
         for member, each in enumerate(table.dataset.series)
     ]

@@ -1,0 +1,180 @@
+"""A model on a server: a query is split to fit the server's limits, and sent as Arrow."""
+
+import io
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import httpx
+import numpy as np
+import orjson
+
+from gapcast.bundle.card import ServedCard
+from gapcast.client.decoding import decode_classified, decode_filled, decode_future
+from gapcast.errors import GapcastError, TooLargeError, counted
+from gapcast.inference.answers import SeriesAnswer, whole_series
+from gapcast.inference.notes import unanswered_notes
+from gapcast.inference.options import FIELDS
+from gapcast.inference.pieces import Stretch, split
+from gapcast.inference.query import Query
+from gapcast.series.counters import LONGEST_GAP
+from gapcast.series.gridding import EACH
+from gapcast.series.known import known_columns
+from gapcast.series.series import Series
+from gapcast.series.windows import classify_stride, impute_stride
+from gapcast.tables.known import known_as_channels
+from gapcast.tables.media import Format
+from gapcast.tables.table import table_of
+
+_CELLS_A_REQUEST = 2_000_000  # well inside the default limits, and answered in seconds
+_KNOWN_HERE = ("mask", "kinds", "bounds")
+
+
+class Remote:
+    def __init__(self, send: Callable[..., httpx.Response], card: ServedCard) -> None:
+        """`send` takes a method, a path and httpx's keywords."""
+        self._send, self.card = send, card
+
+    def stream(self, query: Query, notes: list[str]) -> Iterator[list[SeriesAnswer]]:
+        query.check_series(self.card)
+        notes += query.notes
+        dead = {member for member, series in enumerate(query.series) if not series.mask.any()}
+        notes += unanswered_notes(query, dead)
+        answers = [SeriesAnswer(query.series[member], member, 0) for member in dead]
+        horizons, cut = query.horizons(self.card), set()
+        for piece in self._pieces(query):
+            alike = defaultdict(list)  # a request has one step, one horizon and, with known inputs, one `now`
+            for each in piece:
+                if each.member not in dead:
+                    series = query.series[each.member]
+                    now = _last_step(_bare(series, query)) if series.known and query.task == "forecast" else None
+                    timeline = series.timeline
+                    alike[horizons[each.member], timeline and (timeline.grid.freq, not timeline.zone), now].append(each)
+            for (horizon, *_), stretches in alike.items():
+                answers += self._post(query, stretches, horizon, notes)
+                cut |= {member for member, steps in stretches if len(steps) < len(query.series[member])}
+        if cut:
+            notes.append(
+                "too long for one request, so cut along time, and the numbers may differ from those of the whole:"
+                f" {counted(len(cut), 'series')}"
+            )
+        yield whole_series(query, sorted(answers, key=lambda answer: answer.member))
+
+    def _pieces(self, query: Query) -> Iterator[list[Stretch]]:
+        room, window = self._room(query), self.card.window
+        if query.task == "forecast":  # for which the end of a series is enough
+            return split([min(len(each), max(room, window)) for each in query.series], room, least=window)
+        stretch = max(room - 2 * (self._margin(query) + window), window // 2)
+        return split([len(each) for each in query.series], room, least=window, stretch=stretch)
+
+    def _margin(self, query: Query) -> int:
+        """Guides and counters look far beyond a window, where there is room."""
+        longest_gap = query.longest_gap(query.series[0], self.card) or 0
+        return max(2 * self.card.window, min(self._room(query) // 8, LONGEST_GAP)) + longest_gap
+
+    def _room(self, query: Query) -> int:
+        """How many steps fit in one request."""
+        limits, window = self.card.limits, self.card.window
+        width, ahead = len(self.card.channels or query.channels or ()), max(query.horizons(self.card)) / window
+        copies = 1 + ahead * query.copies(width) if ahead else query.copies(width)
+        channels = width * copies + known_columns(query.series[0]) * (1 + ahead)
+        cells = min(_CELLS_A_REQUEST, limits.cells, limits.cell_passes // max(query.options.passes, 1))
+        return int(0.9 * min(cells / channels, (limits.body_bytes - 4096) / (9 * (channels + 2))))
+
+    def _sent(self, query: Query, stretch: Stretch, margin: int) -> range:
+        """The stretch with the steps around it that its windows need, placed as the whole series' windows are."""
+        series, kept = query.series[stretch.member], stretch.steps
+        length = len(series)
+        if len(kept) == length:
+            return kept
+        for option in ("totals", "below", "above"):
+            if query.options.has(option) and query.task == "impute":
+                detail = f"{option}: needs a series whole, and {length:,} steps are too many for one request"
+                raise TooLargeError(detail, "too_many_cells")
+        # What is sent reaches a reading however far off, since a series without one is not answered.
+        read = np.flatnonzero(series.mask.any(axis=1))
+        if query.task == "forecast":
+            start, period = min(length - len(kept), read[-1]), query.options.totals
+            return range(start - start % period if isinstance(period, int) else start, length)
+        last_read = read[max(int(np.searchsorted(read, kept.stop)) - 1, 0)]
+        start = min(kept.start - margin, last_read)
+        stop = max(kept.stop + margin, read[0] + 1)
+        if query.task == "impute":
+            start -= start % impute_stride(self.card.window)
+        else:
+            stop += (length - stop) % classify_stride(self.card.window)
+        return range(max(start, 0), min(stop, length))
+
+    def _post(self, query: Query, stretches: list[Stretch], horizon: int, notes: list[str]) -> Iterator[SeriesAnswer]:
+        margin = (
+            self._margin(query) if any(len(steps) < len(query.series[member]) for member, steps in stretches) else 0
+        )
+        spans = [self._sent(query, each, margin) for each in stretches]
+        sent = [
+            replace(_bare(query.series[each.member].cut(span.start, span.stop), query), id=number)
+            for number, (each, span) in enumerate(zip(stretches, spans, strict=True))
+        ]
+        body, parameters = self._request(query, sent, horizon)
+        headers = {"Content-Type": Format.ARROW.value, "Accept": "application/json"}
+        answer = orjson.loads(
+            self._send("POST", f"/{query.task}", params=parameters, content=body, headers=headers).content
+        )
+        if answer["version"] != self.card.version:
+            raise GapcastError("the server's model has changed; get it again with Client.model()", "model_changed")
+        notes += [note for note in answer["notes"] if note not in notes]
+
+        channels, options = answer["channels"], query.options
+        for (member, kept), span, own, item in zip(stretches, spans, sent, answer["series"], strict=True):
+            series = query.series[member]
+            if query.task == "forecast":
+                yield SeriesAnswer(series, member, 0, future=decode_future(item, series, horizon, options))
+            elif query.task == "classify":
+                found = decode_classified(item, own, span.start, self.card.window, self.card.classes, channels)
+                is_kept = (found.starts >= kept.start) & (found.starts < kept.stop)
+                windows = {name: getattr(found, name)[is_kept] for name in ("starts", "ends", "probabilities")}
+                yield SeriesAnswer(series, member, 0, classified=replace(found, **windows))
+            else:
+                inner = slice(kept.start - span.start, kept.stop - span.start)
+                filled = decode_filled(item, series, own, inner, channels, options)
+                yield SeriesAnswer(series.cut(kept.start, kept.stop), member, kept.start, filled=filled)
+
+    def _request(self, query: Query, sent: list[Series], horizon: int) -> tuple[bytes, dict[str, Any]]:
+        """The body, and the query string's fields."""
+        channels, options = query.channels or self.card.channels, query.options
+        now = _last_step(sent[0]) if horizon and sent[0].known else EACH
+        sent, known = known_as_channels(sent, channels, horizon if sent[0].known else 0)
+        records = table_of(sent, channels + known).records
+        body = io.BytesIO()
+        records.frame.write_ipc_stream(body, compression="uncompressed")
+
+        fields = [name for name in FIELDS[query.task] if options.wants(name) and name not in _KNOWN_HERE]
+        given = options.model_dump(exclude_defaults=True, exclude={"non_negative"})
+        given |= {"bounds": options.all_bounds, "known": known, "horizon": horizon or None}
+        given |= {"fields": None if query.task == "classify" else fields or ["id"]}
+        # Marks of missing values have been applied here already, and no header is to be taken for time.
+        given |= {"model": self.card.name, "id": records.roles.id, "now": now, "missing": "none", "across": False}
+        given |= {"time": records.roles.time[0] if records.roles.time else ""}
+        given |= {"freq": timeline.grid.freq} if (timeline := sent[0].timeline) else {}
+        return body.getvalue(), {name: _spelled(each) for name, each in given.items() if each not in (None, [], {})}
+
+
+def _bare(series: Series, query: Query) -> Series:
+    """On the grid's own clock, which is quicker to send, unless its local days are asked about."""
+    if not (series.timeline and (zone := series.timeline.zone)):
+        return series
+    own = replace(zone, is_local=False) if query.options.totals else None
+    return replace(series, timeline=replace(series.timeline, zone=own))
+
+
+def _last_step(series: Series) -> str | int:
+    """As `now` takes it."""
+    last: str | int = series.spelled(np.array([len(series) - 1]))[0]
+    return last
+
+
+def _spelled(option: Any) -> Any:
+    if isinstance(option, dict):
+        return json.dumps(option)
+    return ",".join(map(str, option)) if isinstance(option, list) else option
