@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from gapcast.bundle.signature import Record, Signature, Task
+from gapcast.bundle.trained_on import TrainedOn
 from gapcast.intervals import Bands
 from gapcast.series.arrays import Floats, Ints
 from gapcast.series.bounds import infer_bounds
@@ -18,7 +19,7 @@ from gapcast.series.seasons import two_periods
 from gapcast.series.series import Series
 from gapcast.series.statistics import extremes, observed_deviation, reading_counts
 
-FORMAT = 4
+FORMAT = 5
 _USUAL_HORIZON = 24  # of a model that was trained for no data in particular
 
 BASELINES: dict[Task, str] = {
@@ -118,6 +119,7 @@ class Manifest(Record):
     calibration: Calibration = Calibration()
     scores: dict[str, Score] = {}
     contest: Contest | None = None
+    trained_on: TrainedOn = TrainedOn()
     credit: str | None = None
     files: dict[str, str] = {}
     """Each file's SHA-256. The manifest's own is that of its JSON, with keys sorted and without this entry."""

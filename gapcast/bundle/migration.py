@@ -8,7 +8,7 @@ Fields = dict[str, Any]
 
 
 def migrate(manifest: Fields) -> Fields:
-    for format, bring_up in enumerate([_from_format_1, _from_format_2, _from_format_3], 1):
+    for format, bring_up in enumerate([_from_format_1, _from_format_2, _only_added_to, _only_added_to], 1):
         if manifest.get("format") == format:
             manifest = bring_up(manifest)
     return manifest
@@ -63,6 +63,6 @@ def _from_format_2(old: Fields) -> Fields:
     return {**old, "format": 3, "signature": signature, "channels": channels, "calibration": calibration}
 
 
-def _from_format_3(old: Fields) -> Fields:
-    """Format 4 only adds: known inputs, and the inputs of a guided forecaster."""
-    return {**old, "format": 4}
+def _only_added_to(old: Fields) -> Fields:
+    """Format 4 adds known inputs and the inputs of a guided forecaster, and format 5 `trained_on`."""
+    return {**old, "format": old["format"] + 1}

@@ -21,6 +21,8 @@ from gapcast.errors import BundleError, InputError, UnknownModelError, explain, 
 GENERAL = "general"
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
+PREVIOUS = ".previous"
+"""The folder inside a bundle's that has the one which it replaced. No server looks there."""
 
 
 def graph_name(task: Task) -> str:
@@ -54,27 +56,42 @@ class Bundle:
                 raise BundleError(f"bundle {quote(name)}: {file} is truncated or altered")
         return cls(name, manifest, contents, _digest(text)[:12])
 
-    def write(self, folder: Path) -> None:
-        """Writes beside the folder and swaps it in, so that a failure leaves an earlier bundle whole."""
-        folder = folder.resolve()
+    def write(self, folder: Path, *, keep_previous: bool = False) -> None:
         hashes = {file: _digest(content) for file, content in sorted(self.files.items())}
         manifest = self.manifest.model_copy(update={"files": hashes})
         own = _digest(_unsigned(manifest.model_dump_json().encode()))
         manifest = manifest.model_copy(update={"files": {**hashes, MANIFEST: own}})
-        with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
-            new, old = Path(scratch, "new"), Path(scratch, "old")
-            if folder.exists():  # what users keep in a bundle's folder stays there
-                shutil.copytree(folder, new, True, lambda at, _: _OWN_FILES if Path(at) == folder else [])
-            new.mkdir(exist_ok=True)
-            for file, content in {**self.files, MANIFEST: manifest.model_dump_json().encode()}.items():
-                (new / file).write_bytes(content)
-            try:
-                if folder.exists():
-                    folder.rename(old)
-                new.rename(folder)
-            finally:
-                if old.exists() and not folder.exists():
-                    old.rename(folder)
+        _swap_in(folder, {**self.files, MANIFEST: manifest.model_dump_json().encode()}, keep_previous)
+
+
+def restore(folder: Path) -> Bundle:
+    """Swaps a bundle with the one that it replaced."""
+    if not is_bundle(folder / PREVIOUS):
+        raise InputError(f"{folder} keeps no earlier bundle; train --overwrite leaves one there")
+    bundle = Bundle.read(folder / PREVIOUS)
+    _swap_in(folder, {**bundle.files, MANIFEST: _read_inside(folder / PREVIOUS, MANIFEST)}, keep_previous=True)
+    return bundle
+
+
+def _swap_in(folder: Path, contents: dict[str, bytes], keep_previous: bool) -> None:
+    """Writes beside the folder and then renames, so that a failure leaves an earlier bundle whole."""
+    folder = folder.resolve()
+    with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
+        new, old = Path(scratch, "new"), Path(scratch, "old")
+        if folder.exists():  # what users keep in a bundle's folder stays there
+            shutil.copytree(folder, new, True, lambda at, _: [*_OWN_FILES, PREVIOUS] if Path(at) == folder else [])
+        if keep_previous and is_bundle(folder):
+            shutil.copytree(folder, new / PREVIOUS, ignore=lambda _, names: set(names) - set(_OWN_FILES))
+        new.mkdir(exist_ok=True)
+        for file, content in contents.items():
+            (new / file).write_bytes(content)
+        try:
+            if folder.exists():
+                folder.rename(old)
+            new.rename(folder)
+        finally:
+            if old.exists() and not folder.exists():
+                old.rename(folder)
 
 
 def check_target(folder: Path, overwrite: bool) -> None:
