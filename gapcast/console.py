@@ -1,7 +1,7 @@
 """What people read on a terminal: progress, and scores."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from gapcast.bundle.manifest import Score
@@ -26,6 +26,13 @@ def score_lines(title: str, scores: Mapping[str, Score], baseline: str) -> Itera
     yield f"{title:<34}{'model':>9}  {baseline}"
     for name, score in scores.items():
         yield f"  {name:<32}{score.model:>9.4f}  {score.baseline:.4f}"
+
+
+def table_lines(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    lines = [header, *([f"  {first}", *others] for first, *others in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for first, *others in lines:
+        yield "  ".join([first.ljust(max(widths[0], 32)), *map(str.rjust, others, widths[1:])]).rstrip()
 
 
 def _log_tenths(title: str) -> Callable[[float, str], None]:

@@ -1,46 +1,81 @@
 """`gapcast evaluate`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
+from gapcast.bundle.manifest import Manifest
+from gapcast.commands.backtest_rows import backtest_rows
 from gapcast.commands.inputs import Inputs, print_notes
-from gapcast.commands.outputs import sink_for
-from gapcast.console import score_lines
-from gapcast.errors import InputError, checked, quote
-from gapcast.evaluation.backtest import Backtest
-from gapcast.evaluation.evaluate import Evaluation, evaluate
-from gapcast.inference.query import Options
+from gapcast.commands.outputs import format_of, sink_for
+from gapcast.console import score_lines, table_lines
+from gapcast.errors import InputError, quote
+from gapcast.evaluation.backtest import Backtest, Estimates, Labelled
+from gapcast.evaluation.evaluate import Evaluation, evaluate_cases, evaluate_cells
+from gapcast.evaluation.listings import listings
+from gapcast.evaluation.rivals import DECILES, compare
+from gapcast.evaluation.trials import Trial
+from gapcast.evaluation.untrained import Scored, leave_out_trained
+from gapcast.evaluation.verdict import judge
+from gapcast.series.gridding import EACH
 from gapcast.series.series import Series
 from gapcast.series.stamps import parse_stamp
-from gapcast.tables.answers import for_columns
+from gapcast.tables.formats import write_frames
+from gapcast.tables.queries import for_columns
 from gapcast.tables.table import Table
 
 
-def run(inputs: Inputs, since: str | None, as_json: bool, report: Path | None, **settings: Any) -> None:
-    options = checked(Options, **settings)
-    if report and report.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--report: expected a file that ends in .html, found {quote(report.name)}")
-    predictor, table = inputs.open(None, options)
-    options = for_columns(table, options)
-    manifest, dataset = predictor.manifest, table.dataset
+class Outputs(NamedTuple):
+    as_json: bool
+    rows: Path | None
+    report: Path | None
+
+
+def run(inputs: Inputs, outputs: Outputs, since: str | None, include_trained: bool) -> None:
+    if outputs.report and outputs.report.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--report: expected a file that ends in .html, found {quote(outputs.report.name)}")
+    format = format_of(outputs.rows)
+    predictor, table = inputs.open(None, EACH)
+    manifest, dataset, notes = predictor.manifest, table.dataset, list(table.notes)
     if manifest.classes and not dataset.classes:
         raise InputError(
             "a classifier is scored against labels; give --label, and --labels if they are in another file"
         )
-    if since is not None:
-        firsts = [_step_of(since, each, table) for each in dataset.series]
-    else:  # a forecast needs some history
-        firsts = [min(manifest.window, len(each) // 2) if manifest.horizon else 0 for each in dataset.series]
-    backtest = Backtest(predictor, dataset.channels, dataset.series)
-    evaluation = evaluate(backtest, dataset.series, firsts, options)
-    print_notes(table.notes)
-    print(evaluation.model_dump_json(indent=2) if as_json else "\n".join(_lines(evaluation)))
-    if report:
+    scored = _to_score(manifest, table, since, include_trained, notes)
+    options = for_columns(table, inputs.options).model_copy(update={"quantiles": DECILES})
+    trial = Trial(Backtest(predictor, dataset.channels, dataset.series), *scored, options)
+
+    found: Mapping[str, Estimates | Labelled]
+    if manifest.classes:
+        evaluation = evaluate_cases(trial, found := trial.cases())
+    else:
+        found = cells = trial.cells()
+        evaluation = evaluate_cells(trial, cells)
+        evaluation.methods = compare(trial, cells)
+    evaluation.verdict, evaluation.notes = judge(evaluation), notes
+
+    print_notes(notes)
+    if outputs.rows != Path("-"):
+        print(evaluation.model_dump_json(indent=2) if outputs.as_json else "\n".join(_lines(evaluation)))
+    if outputs.rows:
+        with sink_for(outputs.rows, inputs) as sink:
+            write_frames([backtest_rows(table, trial, found)], sink, format)
+    if outputs.report:
         from gapcast.reporting.report import render_report
 
-        with sink_for(report, inputs) as sink:
-            sink.write(render_report(evaluation, backtest, dataset.series, firsts, options, table.notes).encode())
+        with sink_for(outputs.report, inputs) as sink:
+            sink.write(render_report(evaluation, trial).encode())
+
+
+def _to_score(manifest: Manifest, table: Table, since: str | None, include_trained: bool, notes: list[str]) -> Scored:
+    series = table.dataset.series
+    firsts = [0 if since is None else _step_of(since, each, table) for each in series]
+    scored = Scored(series, firsts) if include_trained else leave_out_trained(manifest, series, firsts, notes)
+    if since is not None or not manifest.horizon:
+        return scored
+    # A forecast needs some history.
+    firsts = [first or min(manifest.window, len(each) // 2) for each, first in zip(*scored, strict=True)]
+    return scored._replace(firsts=firsts)
 
 
 def _step_of(since: str, series: Series, table: Table) -> int:
@@ -63,3 +98,9 @@ def _lines(evaluation: Evaluation) -> Iterator[str]:
             for name, group in groups.items():
                 title = f"{kind} {quote(name, 22) if kind == 'channel' else name}"
                 yield f"  {title:<32}{group.covered:>9.1%}  of {group.cells:,}"
+        yield ""
+    for listing in listings(evaluation):
+        yield from table_lines(*listing)
+        yield ""
+    yield "verdict"
+    yield from (f"  {'pass' if each.passed else 'FAIL'}  {each.text}" for each in evaluation.verdict)

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from gapcast.bundle.manifest import describe_channels
 from gapcast.errors import InputError
-from gapcast.evaluation.baselines import linear_fill, seasonal_forecast, usual_change
+from gapcast.evaluation.baselines import calendar_season, linear_fill, naive_guesses, seasonal_forecast, usual_change
 from gapcast.guides.known.by_lead import LONGEST_LOOK_BACK
+from gapcast.inference.answers import Estimated, SeriesAnswer
+from gapcast.inference.options import Options
 from gapcast.inference.predictor import Predictor
-from gapcast.inference.query import Filled, Future, Options, Query, SeriesAnswer
+from gapcast.inference.query import Query, horizon_of
 from gapcast.intervals import WHOLE_CHANNEL, reach
 from gapcast.series.angles import nearest_turn
 from gapcast.series.arrays import Bools, Floats, Ints
@@ -22,6 +24,10 @@ from gapcast.series.scaling import Scaler
 from gapcast.series.series import Series
 
 _WINDOWS = 3000  # of a long recording, which has one for every step
+_FEWEST_FOR_A_UNIT = 12  # changes
+_FORECAST_FIELDS = ["values", "lower", "upper", "existence"]
+
+Fields = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,16 @@ class Estimates:
     channel: Ints
     """An index into the model's channels."""
     reach: Ints
+    member: Ints
+    step: Ints
+    cell: Ints
+    """Its number among all that were asked about, whichever model is asked."""
+    usual_change: Floats
+    """MASE's unit: how far that channel is from its reading one season before. NaN if it never changes."""
+    last_reading: Floats
+    seasonal_naive: Floats
+    quantile_loss: Floats
+    """Twice the mean pinball loss of the quantiles that were asked for, or else of the median."""
 
 
 @dataclass(frozen=True)
@@ -51,14 +67,16 @@ class Forecasts(Estimates):
     baseline_existence: Floats
     missingness: Floats
     """The share of the cell's channel that is missing in its series."""
-    usual_change: Floats
-    """MASE's unit: how far that channel is from its reading one season before. NaN if it never changes."""
+    lead: Ints
 
 
 @dataclass(frozen=True)
 class Labelled:
     truth: Ints
     probabilities: Floats
+    member: Ints
+    step: Ints
+    """The window's last."""
 
 
 Cells = TypeVar("Cells", bound=Estimates)
@@ -85,64 +103,88 @@ class Backtest:
             described = describe_channels(predictor.card.names_for(channels, values.shape[1]), values)
             self.manifest = self.manifest.model_copy(update={"channels": described})
         self.names = channels or self.manifest.reading_names
-        self._columns = np.array(match_channels(self.manifest.channel_names, self.names))
-        self._medians = self.manifest.scaler.center[self._columns]
+        self.columns = np.array(match_channels(self.manifest.channel_names, self.names))
+        """The place of each of `names` among the model's channels."""
+        self._medians = self.manifest.scaler.center[self.columns]
+
+    def horizon(self, series: Series, options: Options) -> int:
+        """As asked, or else the model's default; 0 for a model that does not forecast."""
+        card = self.predictor.card
+        return horizon_of(series, options.horizon, card.grid) if options.horizon else card.default_horizon or 0
 
     def impute(self, series: Sequence[Series], hidden: Sequence[Bools], options: Options) -> Imputed:
         """Hides those cells and asks for them."""
         shown = [each.hide(cells) for each, cells in zip(series, hidden, strict=True)]
-        found = []
+        found, asked = [], 0
         answers = self.predictor.answer(Query("impute", shown, self.names, options))
         for whole, cells, answer in zip(series, hidden, answers, strict=True):
             if filled := answer.filled:
-                rows = np.where(filled.mask.any(axis=0), reach(measure_gaps(filled.mask).length), WHOLE_CHANNEL)
-                baseline = linear_fill(answer.series.values, self._medians)
-                channel = np.broadcast_to(self._columns, cells.shape)
-                every = (*_on_a_line(answer, filled, whole.values, baseline), channel, rows)
-                cells = cells & ~np.isnan(filled.values)  # a channel with no scale is not guessed
-                found.append([field[cells] for field in (*every, filled.uncertainty)])
-        return Imputed(*map(np.concatenate, zip(*found, strict=True)))
+                readings = answer.series.values
+                naive = naive_guesses(readings, calendar_season(whole), 0, self._medians)
+                every = _answered(answer, filled, whole.values, options, linear_fill(readings, self._medians), *naive)
+                every |= self._places(answer.member, range(len(whole)), asked)
+                every["reach"] = np.where(
+                    filled.mask.any(axis=0), reach(measure_gaps(filled.mask).length), WHOLE_CHANNEL
+                )
+                every |= {
+                    "usual_change": usual_change(whole, calendar_season(whole)),
+                    "uncertainty": filled.uncertainty,
+                }
+                found.append(_at(every, cells & ~np.isnan(filled.values)))  # a channel with no scale is not guessed
+            asked += cells.size
+        return _joined(Imputed, found)
 
     def forecast(self, series: Sequence[Series], origins: Sequence[tuple[int, int]], options: Options) -> Forecasts:
         """Each origin is a series' index and the first step to forecast; all before it is history."""
-        options = options.model_copy(update={"horizon": (horizon := options.steps_ahead(self.manifest))})
-        periods = list(map(self._shortest_season, series))
+        horizon = self.horizon(series[0], options)
+        options = options.model_copy(
+            update={"horizon": horizon, "fields": _FORECAST_FIELDS + ["quantiles"] * bool(options.quantiles)}
+        )
+        of_series = {index: self._of_series(series[index], step) for index, step in dict(sorted(origins)[::-1]).items()}
         histories = [self._history(series[index], step, horizon, options) for index, step in origins]
-        changes = [usual_change(each) for each in series]
-        missingness = [1 - each.mask.mean(axis=0) for each in series]
         found = []
-        for (index, step), answer in zip(
-            origins, self.predictor.answer(Query("forecast", histories, self.names, options)), strict=True
-        ):
+        answers = self.predictor.answer(Query("forecast", histories, self.names, options))
+        for (index, step), answer in zip(origins, answers, strict=True):
             if future := answer.future:
-                truth = series[index].values[step : step + len(future.values)]
-                value, existence = seasonal_forecast(answer.series.values, periods[index], len(truth), self._medians)
-                rows = reach(np.arange(1, len(truth) + 1))[:, None]
-                every = [*_on_a_line(answer, future, truth, value), self._columns[None], rows]
-                every += [future.existence, existence, missingness[index][None], changes[index]]
-                found.append([np.broadcast_to(field[: len(truth)], truth.shape).ravel() for field in every])
+                truth, history = series[index].values[step : step + horizon], answer.series.values
+                (period, own), leads = of_series[index], np.arange(1, len(truth) + 1)[:, None]
+                value, existence = seasonal_forecast(history, period, len(truth), self._medians)
+                naive = naive_guesses(history, calendar_season(answer.series, period), len(truth), self._medians)
+                every = _answered(answer, future, truth, options, value, *naive)
+                every |= self._places(index, range(step, step + len(truth)), answer.member * future.values.size)
+                every |= {"existence": future.existence[: len(truth)], "baseline_existence": existence}
+                found.append(_at(every | own | {"reach": reach(leads), "lead": leads}, ~np.isnan(every["value"])))
         if not found:
             raise InputError("no forecast can be scored: no origin has readings before it")
-        cells = Forecasts(*map(np.concatenate, zip(*found, strict=True)))
-        return select(cells, ~np.isnan(cells.value))
+        return _joined(Forecasts, found)
 
     def classify(self, series: Sequence[Series], options: Options) -> Labelled:
         """Asks about the windows that end on a labelled step."""
         ends = [
-            (each, int(step) + 1, each.labels[step])
-            for each in series
+            (member, int(step), each.labels[step])
+            for member, each in enumerate(series)
             if each.labels is not None
             for step in np.flatnonzero(each.labels >= 0)
         ]
-        ends = _spread(ends, max(len(series), _WINDOWS))
-        windows = [each.cut(max(end - self.manifest.window, 0), end) for each, end, _ in ends]
+        if not (ends := sorted(_spread(ends, max(len(series), _WINDOWS)))):
+            raise InputError("no labelled step is left to score")
+        windows = [series[member].cut(max(step + 1 - self.manifest.window, 0), step + 1) for member, step, _ in ends]
         answers = self.predictor.answer(Query("classify", windows, self.names, options))
         found = [
-            (label, each.classified.probabilities[0])
-            for (*_, label), each in zip(ends, answers, strict=True)
+            (label, each.classified.probabilities[0], member, step)
+            for (member, step, label), each in zip(ends, answers, strict=True)
             if each.classified
         ]
         return Labelled(*map(np.array, zip(*found, strict=True)))
+
+    def _places(self, member: int, steps: range, first_cell: int) -> Fields:
+        cells = first_cell + np.arange(len(steps) * len(self.names)).reshape(len(steps), -1)
+        return {
+            "channel": self.columns,
+            "member": member,
+            "step": np.arange(steps.start, steps.stop)[:, None],
+            "cell": cells,
+        }
 
     def _history(self, series: Series, step: int, horizon: int, options: Options) -> Series:
         """Known inputs' effects are fitted on more than the window, and are unknown past the series' end."""
@@ -151,19 +193,43 @@ class Backtest:
         known = {name: padded(rows, len(history) + horizon) for name, rows in history.known.items()}
         return replace(history, known=known)
 
-    def _shortest_season(self, series: Series) -> int:
-        """That of most of its channels."""
+    def _of_series(self, series: Series, first: int) -> tuple[int, Fields]:
+        """The shortest season of most of its channels, and what holds for its forecasts from step `first` on."""
         periods = self.manifest.periods_of("forecast", [series], series.values[None], Scaler.fit(series.values))
-        return int(np.bincount(periods[0, :, 0]).argmax())
+        # Taken over what is scored too, the unit would grow with the very surprise that it is to measure.
+        before = usual_change(series.cut(0, max(first, (lag := calendar_season(series)) + _FEWEST_FOR_A_UNIT)), lag)
+        unit = np.where(np.isnan(before), usual_change(series, lag), before)
+        own = {"missingness": 1 - series.mask.mean(axis=0), "usual_change": unit}
+        return int(np.bincount(periods[0, :, 0]).argmax()), own
 
 
-def _on_a_line(answer: SeriesAnswer, said: Filled | Future, truth: Floats, baseline: Floats) -> list[Floats]:
-    """The first fields of `Estimates`. An angle's are taken within half a turn of its value, so that they subtract."""
+def _answered(answer: SeriesAnswer, said: Estimated, truth: Floats, options: Options, *baselines: Floats) -> Fields:
+    """An angle's figures are taken within half a turn of its value, so that they subtract."""
     value, lower, upper = (each[: len(truth)] for each in (said.values, said.lower, said.upper))
-    fields = [truth, value, lower, upper, baseline]
+    quantiles = value[None] if said.quantiles is None else np.moveaxis(said.quantiles[: len(truth)], -1, 0)
+    names = ("truth", "lower", "upper", "quantiles", "baseline", "last_reading", "seasonal_naive")
+    found = dict(zip(names, (truth, lower, upper, quantiles, *baselines), strict=True))
     if answer.traits and "angle" in answer.traits.kinds:
-        return [np.where(np.equal(answer.traits.kinds, "angle"), nearest_turn(each, value), each) for each in fields]
-    return fields
+        is_angle = np.equal(answer.traits.kinds, "angle")
+        found = {name: np.where(is_angle, nearest_turn(each, value), each) for name, each in found.items()}
+    shares, errors = np.array(options.quantiles or [0.5])[:, None, None], found["truth"] - found.pop("quantiles")
+    return {
+        **found,
+        "value": value,
+        "quantile_loss": 2 * np.maximum(shares * errors, (shares - 1) * errors).mean(axis=0),
+    }
+
+
+def _at(every: Fields, cells: Bools) -> Fields:
+    """Each field is step × channel, or broadcasts to that."""
+    return {
+        name: (each if np.shape(each) == cells.shape else np.full(cells.shape, each))[cells]
+        for name, each in every.items()
+    }
+
+
+def _joined(kind: type[Cells], found: Sequence[Fields]) -> Cells:
+    return kind(**{name: np.concatenate([each[name] for each in found]) for name in found[0]})
 
 
 def rolling_origins(series: Sequence[Series], firsts: Sequence[int], horizon: int, most: int) -> list[tuple[int, int]]:

@@ -15,6 +15,8 @@ class Group(BaseModel):
     cells: int
     covered: float
     mae: Score
+    width: Score
+    """The mean, in deviations, beside that of the one width that covers exactly the level of these very cells."""
 
 
 class Coverage(BaseModel):
@@ -33,13 +35,17 @@ def measure_coverage(cells: Estimates, manifest: Manifest, level: float) -> Cove
     covered = (cells.lower <= cells.truth) & (cells.truth <= cells.upper)
 
     misses = [np.abs(each - cells.truth) / units(manifest)[cells.channel] for each in (cells.value, cells.baseline)]
+    widths = (cells.upper - cells.lower) / units(manifest)[cells.channel]
 
     def by(group: Ints, names: list[str] | tuple[str, ...]) -> dict[str, Group]:
         counts = np.bincount(group)
-        hits, ours, theirs = (np.bincount(group, each) / counts.clip(1) for each in (covered, *misses))
+        hits, ours, theirs, width = (np.bincount(group, each) / counts.clip(1) for each in (covered, *misses, widths))
         return {
             names[each]: Group(
-                cells=counts[each], covered=hits[each], mae=Score(model=ours[each], baseline=theirs[each])
+                cells=counts[each],
+                covered=hits[each],
+                mae=Score(model=ours[each], baseline=theirs[each]),
+                width=Score(model=width[each], baseline=2 * np.quantile(misses[0][group == each], level)),
             )
             for each in np.flatnonzero(counts)
         }

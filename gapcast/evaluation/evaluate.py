@@ -1,17 +1,19 @@
 """Scores a model on series with known answers, beside the baseline of its task."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from pydantic import BaseModel
 
 from gapcast.bundle.manifest import BASELINES, Score
-from gapcast.errors import InputError
-from gapcast.evaluation.backtest import Backtest, Estimates, combine, rolling_origins, select
+from gapcast.evaluation.backtest import Backtest, Estimates, Forecasts, Labelled, combine, select
 from gapcast.evaluation.coverage import Coverage, measure_coverage
-from gapcast.evaluation.hiding import hide_evenly
+from gapcast.evaluation.extremes import Widest, Worst, widest_bands, worst_series
+from gapcast.evaluation.rivals import Figures
 from gapcast.evaluation.scores import (
     Bin,
+    Threshold,
+    at_thresholds,
     confusion,
     judged_probability,
     reliability,
@@ -19,16 +21,16 @@ from gapcast.evaluation.scores import (
     score_forecasts,
     score_values,
 )
-from gapcast.inference.query import Options
+from gapcast.evaluation.trials import Trial
+from gapcast.inference.options import Options
 from gapcast.series.series import Series
 
-_ORIGINS = 2000
-_MISSINGNESS = {
-    "no": (-1.0, 0.0),
-    "low": (0.0, 0.1),
-    "medium": (0.1, 0.4),
-    "high": (0.4, 1.0),
-}  # Timeflies' bands
+_MISSINGNESS = {"no": (-1.0, 0.0), "low": (0.0, 0.1), "medium": (0.1, 0.4), "high": (0.4, 1.0)}  # Timeflies' bands
+
+
+class Finding(BaseModel):
+    passed: bool
+    text: str
 
 
 class Evaluation(BaseModel):
@@ -42,55 +44,49 @@ class Evaluation(BaseModel):
     reliability: list[Bin] = []
     """Of class probabilities, or of existence."""
     confusion: list[list[int]] = []
+    thresholds: dict[str, list[Threshold]] = {}
+    """For each class, against the rest."""
+    methods: dict[str, Figures] = {}
+    worst_series: list[Worst] = []
+    widest_bands: list[Widest] = []
+    verdict: list[Finding] = []
+    notes: list[str] = []
 
 
 def evaluate(backtest: Backtest, series: Sequence[Series], firsts: Sequence[int], options: Options) -> Evaluation:
-    """Scores each series from its step in `firsts` on. Earlier steps serve only as a forecast's history."""
-    manifest, predictor = backtest.manifest, backtest.predictor
-    rng = np.random.default_rng(0)
-    later = [each.cut(first, len(each)) for each, first in zip(series, firsts, strict=True) if first < len(each)]
-    if not later:
-        raise InputError("no step is left to score")
-    cells: Estimates | None = None
-    bins, counts = [], []
-    if manifest.task == "classify":
-        cases = backtest.classify(later, options)
-        scores, bins, counts = (
-            {"as given": score_classes(cases)},
-            reliability(*judged_probability(cases)),
-            confusion(cases),
-        )
-        thinned = [each.hide(hide_evenly(each.mask, 0.5, 1, rng)) for each in later]
-        scores["50% hidden"] = score_classes(backtest.classify(thinned, options))
-    elif manifest.task == "impute":
-        run = int(np.clip(manifest.window // 4, 2, 12))
-        questions = {
-            "10% hidden": (0.1, 1),
-            "50% hidden": (0.5, 1),
-            f"20% hidden in runs of {run}": (0.2, run),
-        }
-        found = {
-            name: backtest.impute(later, [hide_evenly(each.mask, *shape, rng) for each in later], options)
-            for name, shape in questions.items()
-        }
-        scores = {name: score_values(each, manifest) for name, each in found.items()}
-        cells = combine(list(found.values()))
-    else:
-        origins = rolling_origins(series, firsts, options.steps_ahead(predictor.card), _ORIGINS)
-        cells = forecasts = backtest.forecast(series, origins, options)
-        scores = {"all series": score_forecasts(forecasts, manifest)}
-        bins = reliability(~np.isnan(forecasts.truth), forecasts.existence)
+    """Scores each series from its step in `firsts` on."""
+    trial = Trial(backtest, series, firsts, options)
+    return evaluate_cases(trial, trial.cases()) if trial.task == "classify" else evaluate_cells(trial, trial.cells())
+
+
+def evaluate_cases(trial: Trial, found: Mapping[str, Labelled]) -> Evaluation:
+    cases, classes = next(iter(found.values())), trial.backtest.manifest.classes
+    evaluation = _scored(trial, {name: score_classes(each) for name, each in found.items()})
+    evaluation.reliability, evaluation.confusion = reliability(*judged_probability(cases)), confusion(cases)
+    evaluation.thresholds = {
+        name: at_thresholds(cases.truth == index, cases.probabilities[:, index]) for index, name in enumerate(classes)
+    }
+    return evaluation
+
+
+def evaluate_cells(trial: Trial, found: Mapping[str, Estimates]) -> Evaluation:
+    cells, manifest = combine(list(found.values())), trial.backtest.manifest
+    if isinstance(cells, Forecasts):
+        evaluation = _scored(trial, dict.fromkeys(found, score_forecasts(cells, manifest)))
+        evaluation.reliability = reliability(~np.isnan(cells.truth), cells.existence)
         for name, (low, high) in _MISSINGNESS.items():
-            band = (forecasts.missingness > low) & (forecasts.missingness <= high)
-            if band.any():
-                scores[f"{name} missingness"] = score_forecasts(select(forecasts, band), manifest)
+            if (band := (cells.missingness > low) & (cells.missingness <= high)).any():
+                evaluation.scores[f"{name} missingness"] = score_forecasts(select(cells, band), manifest)
+    else:
+        evaluation = _scored(trial, {name: score_values(each, manifest) for name, each in found.items()})
+    evaluation.coverage = measure_coverage(cells, manifest, trial.options.level)
+    evaluation.worst_series = worst_series(cells, trial.backtest, trial.series)
+    evaluation.widest_bands = widest_bands(cells, trial.backtest, trial.series)
+    return evaluation
+
+
+def _scored(trial: Trial, scores: dict[str, dict[str, Score]]) -> Evaluation:
+    predictor = trial.backtest.predictor
     return Evaluation(
-        model=predictor.name,
-        version=predictor.version,
-        task=manifest.task,
-        baseline=BASELINES[manifest.task],
-        scores=scores,
-        coverage=measure_coverage(cells, manifest, options.level) if cells else None,
-        reliability=bins,
-        confusion=counts,
+        model=predictor.name, version=predictor.version, task=trial.task, baseline=BASELINES[trial.task], scores=scores
     )

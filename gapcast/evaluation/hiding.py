@@ -3,6 +3,9 @@
 import numpy as np
 
 from gapcast.series.arrays import Bools
+from gapcast.series.gaps import nearest_readings
+
+_OWN_SHARE, _OWN_COPIES = 0.1, 16
 
 
 def hide_evenly(mask: Bools, rate: float, run: int, rng: np.random.Generator) -> Bools:
@@ -11,6 +14,20 @@ def hide_evenly(mask: Bools, rate: float, run: int, rng: np.random.Generator) ->
     blocks = rng.random((steps // run + 2, channels)) < rate
     block_of = (np.arange(steps)[:, None] + rng.integers(run, size=channels)) // run
     return spare_one(mask & np.take_along_axis(blocks, block_of, 0), mask)
+
+
+def hide_like_its_own(mask: Bools, rng: np.random.Generator) -> Bools:
+    """A tenth of the readings, behind copies of the series' own gaps, each moved with the channels that it took."""
+    hidden, steps = np.zeros_like(mask), len(mask)
+    before, after = nearest_readings(mask)
+    is_gap, wanted = ~mask & (before >= 0) & (after < steps), _OWN_SHARE * mask.sum()
+    for _ in range(_OWN_COPIES if is_gap.any() else 0):
+        shift = int(rng.integers(1, steps))
+        share = (wanted - hidden.sum()) / max((np.roll(is_gap, shift, axis=0) & mask).sum(), 1)
+        hidden |= np.roll(is_gap & (rng.random(steps)[before.clip(0)] < share), shift, axis=0) & mask
+        if hidden.sum() >= wanted / 2:
+            break
+    return spare_one(hidden, mask)
 
 
 def spare_one(hidden: Bools, mask: Bools) -> Bools:

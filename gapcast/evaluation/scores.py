@@ -1,6 +1,7 @@
 """The figures that sum up a trial, each for the model and for its baseline."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from pydantic import BaseModel
@@ -10,11 +11,30 @@ from gapcast.evaluation import metrics
 from gapcast.evaluation.backtest import Estimates, Forecasts, Labelled, select
 from gapcast.series.arrays import Bools, Floats
 
+_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+
 
 class Bin(BaseModel):
     probability: float
     happened: float
     cases: int
+
+
+class Threshold(BaseModel):
+    threshold: float
+    precision: float | None
+    recall: float | None
+    flagged: int
+
+
+def at_thresholds(truth: Bools, probability: Floats) -> list[Threshold]:
+    """A case is flagged from that probability on."""
+    found = []
+    for threshold in _THRESHOLDS:
+        flagged, hits = (int(np.sum((probability >= threshold) & each)) for each in (True, truth))
+        precision, recall = (hits / each if each else None for each in (flagged, int(truth.sum())))
+        found.append(Threshold(threshold=threshold, precision=precision, recall=recall, flagged=flagged))
+    return found
 
 
 def reliability(truth: Bools, probability: Floats) -> list[Bin]:
@@ -83,7 +103,9 @@ def score_classes(cases: Labelled) -> dict[str, Score]:
         "roc_auc": against_the_rest(metrics.roc_auc),
         "pr_auc": against_the_rest(metrics.average_precision),
         "log_loss": lambda guess: metrics.log_loss(np.ones(count, bool), guess[np.arange(count), cases.truth]),
-        "calibration_error": lambda guess: metrics.calibration_error(*judged_probability(Labelled(cases.truth, guess))),
+        "calibration_error": lambda guess: metrics.calibration_error(
+            *judged_probability(replace(cases, probabilities=guess))
+        ),
     }
     return _score(figures, cases.probabilities, shares)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from plotly import graph_objects as go
 
-from gapcast.inference.query import SeriesAnswer
+from gapcast.inference.answers import SeriesAnswer
 from gapcast.reporting.style import BAND, EXISTENCE, MODEL, READING, TRUTH, as_text, panels
 from gapcast.series.arrays import Floats, Ints
 

@@ -9,41 +9,34 @@ from plotly import graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from gapcast.bundle.manifest import Score
-from gapcast.evaluation.backtest import Backtest, rolling_origins
+from gapcast.evaluation.backtest import rolling_origins
 from gapcast.evaluation.evaluate import Evaluation
 from gapcast.evaluation.hiding import hide_evenly
-from gapcast.inference.query import Options, Query
+from gapcast.evaluation.listings import Listing, listings
+from gapcast.evaluation.trials import Trial
+from gapcast.inference.query import Query
 from gapcast.reporting import charts
 from gapcast.reporting.answers import plot_answer
-from gapcast.reporting.verdict import judge
-from gapcast.series.series import Series
 
 _EXAMPLES = 2
 _EXAMPLE_CHANNELS = 2
 _EXAMPLE_STEPS = 240
 
 
-def render_report(
-    evaluation: Evaluation,
-    backtest: Backtest,
-    series: Sequence[Series],
-    firsts: Sequence[int],
-    options: Options,
-    notes: list[str],
-) -> str:
-    findings = judge(evaluation)
+def render_report(evaluation: Evaluation, trial: Trial) -> str:
+    findings, backtest, series = evaluation.verdict, trial.backtest, trial.series
     failed = sum(not each.passed for each in findings)
     headline = f"Passes all {len(findings)} checks" if not failed else f"Fails {failed} of {len(findings)} checks"
     body = [
         f"<header><h1>Can I trust {escape(evaluation.model)} on this data?</h1>",
-        f"<p>To {evaluation.task}; version {evaluation.version}; {len(series):,} series.",
-        "The figures hold only if the model was not trained on this data.</p></header>",
+        f"<p>To {evaluation.task}; version {evaluation.version}; {len(series):,} series.</p></header>",
         f'<section id="verdict" class="{"fail" if failed else "pass"}"><h2>{headline}</h2><ul>',
         *(f'<li class="{"pass" if each.passed else "fail"}">{escape(each.text)}</li>' for each in findings),
         "</ul></section>",
-        *_section("Scores", [_table(*each, evaluation.baseline) for each in evaluation.scores.items()]),
+        *_section("Scores", [_table(_scores(*each, evaluation.baseline)) for each in evaluation.scores.items()]),
+        *_section("What to decide on", list(map(_table, listings(evaluation)))),
         *_section("Where the gaps are", [charts.plot_gaps(series, backtest.names)], "wide"),
-        *_section("Examples", list(_examples(backtest, series, firsts, options)), "wide"),
+        *_section("Examples", list(_examples(trial)), "wide"),
     ]
     if coverage := evaluation.coverage:
         errors = [charts.plot_errors(*each, evaluation.baseline) for each in coverage.groups.items()]
@@ -55,7 +48,7 @@ def render_report(
     figures = [charts.plot_reliability(evaluation.reliability)] if evaluation.reliability else []
     figures += [charts.plot_confusion(evaluation.confusion, backtest.manifest.classes)] if evaluation.confusion else []
     body += _section("Can its probabilities be believed?", figures)
-    body += _section("What was done to the input", [f"<p>{escape(note)}</p>" for note in notes], "wide")
+    body += _section("What was done to the input", [f"<p>{escape(note)}</p>" for note in evaluation.notes], "wide")
     style = (files(__package__) / "report.css").read_text("utf-8")
     head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
     head += f'<link rel="icon" href="data:,"><title>{escape(evaluation.model)}: gapcast report</title>'
@@ -73,17 +66,27 @@ def _section(title: str, items: Sequence[str | go.Figure], kind: str = "") -> li
     return [f'<section><h2>{title}</h2><div class="grid {kind}">', *shown, "</div></section>"] if items else []
 
 
-def _table(question: str, scores: dict[str, Score], baseline: str) -> str:
-    rows = (f"<tr><td>{name}<td>{each.model:.4f}<td>{each.baseline:.4f}" for name, each in scores.items())
-    return f"<table><tr><th>{question}<th>model<th>{baseline}{''.join(rows)}</table>"
+def _scores(question: str, scores: dict[str, Score], baseline: str) -> Listing:
+    return Listing(
+        [question, "model", baseline],
+        [[name, f"{each.model:.4f}", f"{each.baseline:.4f}"] for name, each in scores.items()],
+    )
 
 
-def _examples(
-    backtest: Backtest, series: Sequence[Series], firsts: Sequence[int], options: Options
-) -> Iterator[go.Figure]:
+def _table(listing: Listing) -> str:
+    rows = [("th", listing.header), *(("td", each) for each in listing.rows)]
+    return (
+        "<table>"
+        + "".join("<tr>" + "".join(f"<{tag}>{escape(each)}" for each in row) for tag, row in rows)
+        + "</table>"
+    )
+
+
+def _examples(trial: Trial) -> Iterator[go.Figure]:
     """Evenly spaced, not chosen, on the channels that have the most readings."""
+    backtest, series, firsts, options = trial.backtest, trial.series, trial.firsts, trial.options
     manifest, rng = backtest.manifest, np.random.default_rng(0)
-    horizon = options.steps_ahead(backtest.predictor.card)
+    horizon = backtest.horizon(series[0], options)
     usable = []
     for index, step in rolling_origins(series, firsts, horizon, 60):
         start = (
