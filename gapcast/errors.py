@@ -14,6 +14,7 @@ class GapcastError(Exception):
 
     status = 500
     code = "internal_error"
+    exit_status = 2
 
     def __init__(self, detail: str, code: str | None = None) -> None:
         super().__init__(detail)
@@ -82,6 +83,13 @@ class UnavailableError(GapcastError):
 
     status = 503
     code = "unavailable"
+
+
+class KeptError(GapcastError):
+    """Training left the bundle that was there, and wrote nothing."""
+
+    code = "kept_old_bundle"
+    exit_status = 3
 
 
 class BundleError(GapcastError):

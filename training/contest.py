@@ -9,8 +9,8 @@ from gapcast.bundle.storage import Bundle
 from gapcast.evaluation.backtest import Backtest, rolling_origins
 from gapcast.evaluation.metrics import brier
 from gapcast.evaluation.scores import score_values
+from gapcast.inference.options import Options
 from gapcast.inference.predictor import Predictor
-from gapcast.inference.query import Options
 from gapcast.training.questions import ask_about
 from gapcast.training.split import Split
 
@@ -46,6 +46,11 @@ class Errors(NamedTuple):
     def loss(self) -> float:
         """Existence counts too, as it does in training."""
         return self.mase + self.brier
+
+
+def best_of(errors: Mapping[str, Errors]) -> str:
+    """The general model stays unless another leads it by more than a tenth of the data may show by chance."""
+    return min(errors, key=lambda name: errors[name].loss * (1 - _MARGIN * (name == "general")))
 
 
 def forecast_errors(bundles: Mapping[str, Bundle], parts: Split, horizon: int) -> dict[str, Errors]:

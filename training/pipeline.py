@@ -1,5 +1,6 @@
 """Training from end to end: split, size, fit, export, calibrate, score."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,17 +11,18 @@ from torch import nn
 from gapcast.bundle.manifest import Contest, Manifest
 from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import Bundle, general_bundle
+from gapcast.bundle.trained_on import TrainedOn
 from gapcast.engines.engine import usable_cores
 from gapcast.engines.onnx_engine import OnnxEngine
 from gapcast.errors import InputError
 from gapcast.evaluation.backtest import Backtest
 from gapcast.evaluation.evaluate import evaluate
+from gapcast.inference.options import Options
 from gapcast.inference.predictor import Predictor
-from gapcast.inference.query import Options
 from gapcast.models.networks import load_network
 from gapcast.series.dataset import Dataset
 from gapcast.training.calibration import calibrate
-from gapcast.training.contest import beats_general, forecast_errors
+from gapcast.training.contest import beats_general, best_of, forecast_errors
 from gapcast.training.distributed import joined
 from gapcast.training.export import export
 from gapcast.training.kinds import Described
@@ -39,6 +41,7 @@ def train_bundle(
     given: Options | None = None,
     report: Report = lambda share, status: None,
     start: Bundle | None = None,
+    on_fitted: Callable[[], None] = lambda: None,
 ) -> Bundle:
     """From nothing, or from the weights of `start`. `given` has the options `kinds`, `bounds` and `holidays`."""
     if task == "classify" and len(dataset.classes) < 2:
@@ -46,8 +49,24 @@ def train_bundle(
     described = Described(
         task, dataset, given or Options(), start.manifest if start and start.manifest.channels else None
     )
-    bundle = _train(task, described.dataset, settings, report, start)
-    return replace(bundle, manifest=described.remembered_by(bundle.manifest))
+    rng, coded = np.random.default_rng(settings.seed), described.dataset
+    starts = [start] if start else default_starts(task, coded, settings)
+    candidates = [_plan(task, coded, settings, each, rng) for each in starts]
+    networks, stopped_at = _fit_in_turn(candidates, coded, settings, report, rng)
+    on_fitted()
+
+    report(1, "exporting and calibrating")
+    if task == "forecast":
+        bundle = _best_forecaster(candidates[: len(networks)], networks, rng, start is None and starts[0] is not None)
+    else:
+        bundle = _unless_general_is_better(candidates[0], networks[0], coded, settings, report, rng)
+    train = candidates[0].parts.train
+    fitted = {each.id: len(each) for each in train.histories or train.series}
+    trained_on = TrainedOn.of(dataset.series, fitted, start.manifest.trained_on if start else None)
+    trained_on = trained_on.model_copy(update={"stopped_at": stopped_at})
+    return replace(
+        bundle, manifest=described.remembered_by(bundle.manifest).model_copy(update={"trained_on": trained_on})
+    )
 
 
 class Candidate(NamedTuple):
@@ -56,22 +75,22 @@ class Candidate(NamedTuple):
     start: Bundle | None
 
 
-def _train(task: Task, dataset: Dataset, settings: TrainingSettings, report: Report, start: Bundle | None) -> Bundle:
-    rng = np.random.default_rng(settings.seed)
-    starts = [start] if start else default_starts(task, dataset, settings)
-    candidates = [_plan(task, dataset, settings, each, rng) for each in starts]
-    networks = _fit_in_turn(candidates, dataset, settings, report, rng)
-    report(1, "exporting and calibrating")
-    if task == "forecast":
-        return _best_forecaster(candidates, networks, rng)
-
-    bundle = finish_bundle(networks[0], *candidates[0][:2], rng)
-    if starts[0] or not leaves_the_imputer_open(task, settings):
+def _unless_general_is_better(
+    candidate: Candidate,
+    network: nn.Module,
+    dataset: Dataset,
+    settings: TrainingSettings,
+    report: Report,
+    rng: np.random.Generator,
+) -> Bundle:
+    manifest, parts, start = candidate
+    bundle = finish_bundle(network, manifest, parts, rng)
+    if start or not leaves_the_imputer_open(manifest.task, settings):
         return bundle
-    if beats_general(bundle, general := general_bundle(task), candidates[0].parts, rng):
+    if beats_general(bundle, general := general_bundle(manifest.task), parts, rng):
         return bundle
     report(1, "the general model fills this data better; calibrating that")
-    manifest, parts, _ = _plan(task, dataset, settings, general, rng)
+    manifest, parts, _ = _plan(manifest.task, dataset, settings, general, rng)
     return finish_bundle(load_network(general), manifest, parts, rng)
 
 
@@ -91,14 +110,16 @@ def _plan(
 
 def _fit_in_turn(
     candidates: list[Candidate], dataset: Dataset, settings: TrainingSettings, report: Report, rng: np.random.Generator
-) -> list[nn.Module]:
-    """Each has an equal share of the time."""
+) -> tuple[list[nn.Module], float | None]:
+    """Each has an equal share of the time. Also gives the share that was done, if Ctrl-C ended it all."""
     torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
     own = settings.model_copy(update={"minutes": settings.minutes / len(candidates)})
     networks: list[nn.Module] = []
+    done = 0.0
 
     def report_share(share: float, status: str) -> None:
-        report((len(networks) + share) / len(candidates), status)
+        nonlocal done
+        report(done := (len(networks) + share) / len(candidates), status)
 
     with joined(settings.device) as device, torch.random.fork_rng([device] if device.type == "cuda" else []):
         for manifest, parts, start in candidates:
@@ -109,14 +130,19 @@ def _fit_in_turn(
                 sampler = Sampler(parts.train, manifest, dataset.labels_vary, augment=True)
                 network = build_network(manifest, parts.train.series, sampler.draw(32 * default_batch(manifest), rng))
             torch.manual_seed(settings.seed + process_rank())
-            Stages(manifest, parts, dataset.labels_vary, own, device, bool(start)).fit(network.to(device), report_share)
+            stages = Stages(manifest, parts, dataset.labels_vary, own, device, bool(start))
+            stages.fit(network.to(device), report_share)
             networks.append(network)
-    return networks
+            if stages.was_stopped:
+                return networks, done
+    return networks, None
 
 
-def _best_forecaster(candidates: list[Candidate], networks: list[nn.Module], rng: np.random.Generator) -> Bundle:
-    """Of those that were fitted and, unless one network was asked for, the general model as it is."""
-    general, (first, parts, start) = general_bundle("forecast"), candidates[0]
+def _best_forecaster(
+    candidates: list[Candidate], networks: list[nn.Module], rng: np.random.Generator, is_open: bool
+) -> Bundle:
+    """Of those that were fitted and, if the choice `is_open`, the general model as it is."""
+    general, (first, parts, _) = general_bundle("forecast"), candidates[0]
     entrants = {
         "tuned" if each.start else "new": (network, each.manifest)
         for each, network in zip(candidates, networks, strict=True)
@@ -124,10 +150,10 @@ def _best_forecaster(candidates: list[Candidate], networks: list[nn.Module], rng
     bundles = {name: export(*each, name) for name, each in entrants.items()}
     if (first.horizon or 0) <= (general.manifest.horizon or 0):
         bundles = {"general": general} | bundles
-    if start and len(candidates) > 1:
+    if is_open:
         entrants = {"general": (load_network(general), first)} | entrants
     errors = forecast_errors(bundles, parts, first.horizon or 0)
-    network, manifest = entrants[winner := min(entrants, key=lambda name: errors[name].loss)]
+    network, manifest = entrants[winner := best_of({name: errors[name] for name in entrants})]
     contest = Contest(mase={name: round(each.mase, 4) for name, each in errors.items()}, shipped=winner)
     return finish_bundle(network, manifest.model_copy(update={"contest": contest}), parts, rng)
 

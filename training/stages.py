@@ -54,14 +54,15 @@ class Stages:
             else given.model_copy(update={"learning_rate": given.learning_rate / 5})
         )
         self._fitting = self._gentle if is_tuning else given
+        self.was_stopped = False
 
     def fit(self, network: nn.Module, report: Report) -> None:
         manifest = self._manifest
         if manifest.guides_forecasts:
             with suppress(InputError):  # where no history varies there is nothing to learn, and the weights stay
-                fit(network, self._with_outlooks(), self._budget, report)
+                self._fit(network, self._with_outlooks(), self._budget, report)
         elif "context" in manifest.signature.graphs[manifest.task].inputs:
-            fit(network, self._with_guides(self._fitting), self._budget, report)
+            self._fit(network, self._with_guides(self._fitting), self._budget, report)
         elif isinstance(network, GuidedImputer):
             # The imputer learns from fresh gaps in every batch, for which guides could not be fitted fast enough.
             if seconds := self._first(network.imputer, report):
@@ -75,21 +76,27 @@ class Stages:
             if seconds := self._first(network, report):
                 self._second(network.get_submodule("imputer"), self._plain("impute"), seconds, report)
         else:
-            fit(network, self._plain(manifest.task), self._budget, report)
+            self._fit(network, self._plain(manifest.task), self._budget, report)
+
+    def _fit(self, network: nn.Module, course: Course, seconds: float, report: Report) -> None:
+        self.was_stopped = not fit(network, course, seconds, report)
 
     def _first(self, network: nn.Module, report: Report) -> float:
         """The seconds that are left for a second fit."""
         began, course = time.monotonic(), self._plain(self._manifest.task)
-        if not fit(
+        self._fit(
             network, course, _FIRST_SHARE * self._budget, lambda share, status: report(_FIRST_SHARE * share, status)
-        ):
+        )
+        if self.was_stopped:
             return 0
         spent = agreed(time.monotonic() - began)
         left = max(self._budget - spent, 0)
         return left if self._fitting.steps else min(left, spent)
 
     def _second(self, network: nn.Module, course: Course, seconds: float, report: Report) -> None:
-        fit(network, course, seconds, lambda share, status: report(_FIRST_SHARE + (1 - _FIRST_SHARE) * share, status))
+        self._fit(
+            network, course, seconds, lambda share, status: report(_FIRST_SHARE + (1 - _FIRST_SHARE) * share, status)
+        )
 
     def _plain(self, task: Task) -> Course:
         """Of windows alone, with no guides."""

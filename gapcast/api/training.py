@@ -17,20 +17,25 @@ from gapcast.api.frames import is_table, to_sheet
 from gapcast.api.model import Model, load
 from gapcast.bundle.manifest import BASELINES, Manifest
 from gapcast.bundle.signature import Task
-from gapcast.bundle.storage import Bundle, check_target, find_bundle
+from gapcast.bundle.storage import Bundle, check_target, find_bundle, is_bundle
 from gapcast.console import progress_bar, score_lines
-from gapcast.errors import GapcastError, InputError, checked, counted, listing, quote
+from gapcast.errors import BundleError, GapcastError, InputError, checked, counted, listing, quote
+from gapcast.inference.options import Options
 from gapcast.inference.predictor import Predictor
-from gapcast.inference.query import Options
+from gapcast.inference.query import horizon_of
+from gapcast.series.dataset import Dataset
 from gapcast.series.gridding import EACH, LATEST
 from gapcast.series.kinds import Kind
-from gapcast.tables.answers import for_columns
 from gapcast.tables.known import known_as_channels
 from gapcast.tables.options import TableOptions
+from gapcast.tables.queries import for_columns
 from gapcast.tables.roles import Trained
 from gapcast.tables.sheet import Sheet
 from gapcast.tables.table import Table, read_table, table_of
 from gapcast.training.settings import Architecture, Config, TrainingSettings, process_rank
+from gapcast.training.stopping import finishing_first
+
+_FINISHING = "the fit has ended, and is being calibrated and written; to abandon it, stop once more"
 
 
 def train(
@@ -39,7 +44,7 @@ def train(
     *,
     out: str | os.PathLike[str],
     window: int | None = None,
-    horizon: int | None = None,
+    horizon: int | str | None = None,
     model: Architecture | None = None,
     start: str | os.PathLike[str] | None = None,
     minutes: float = 10,
@@ -52,6 +57,7 @@ def train(
     holidays: str | None = None,
     labels: Any = None,
     overwrite: bool = False,
+    force: bool = False,
     quiet: bool = False,
     **table: Any,
 ) -> Model:
@@ -59,16 +65,18 @@ def train(
 
     `data` is a path, a frame or an array, and further keywords are the table options. `labels` is a second
     table to join on the id or, for an array, one class for each series. `start` is a model to fine-tune.
+    With `overwrite`, a clearly better bundle in `out` stays and `KeptError` is raised, unless `force` is given.
     """
     if task not in get_args(Task):
         raise InputError(f"task: expected one of {listing(get_args(Task))}, found {quote(task)}")
     if not all(map(find_spec, ("torch", "onnx", "safetensors", "jaxtyping"))):
         raise GapcastError("training needs torch; install gapcast with its [train] extra", "not_installed")
     rest = Config.read(Path(config)) if isinstance(config, str | os.PathLike) else config or {}
+    given = checked(Options, horizon=horizon, kinds=kinds, bounds=bounds, non_negative=non_negative, holidays=holidays)
     settings = checked(
         TrainingSettings,
         window=window,
-        horizon=horizon,
+        horizon=None if isinstance(given.horizon, str) else given.horizon,
         model=model,
         minutes=minutes,
         seed=seed,
@@ -79,8 +87,7 @@ def train(
     options = checked(TableOptions, **table)
     if options.like_input:
         raise InputError("--like-input: only an imputation has the rows of its input")
-    given = checked(Options, kinds=kinds, bounds=bounds, non_negative=non_negative, holidays=holidays)
-    check_target(Path(out), overwrite)
+    check_target(Path(out), overwrite or force)
     origin = None if start is None else Bundle.read(find_bundle(Path(start), task))
     known, is_first = Trained(kinds=given.kinds), process_rank() == 0
     quiet = quiet or not is_first
@@ -100,6 +107,10 @@ def train(
         read = _read_arrays(data, labels, inputs, options)
     dataset, remembered = read.dataset, read.remembered(known.options.model_copy(update=options.given()))
     given = for_columns(read, given)
+    if isinstance(given.horizon, str):
+        settings = checked(
+            TrainingSettings, **{**dict(settings), "horizon": horizon_of(dataset.series[0], given.horizon, None)}
+        )
 
     def say(lines: Iterator[str] | list[str]) -> None:
         if not quiet:
@@ -109,17 +120,31 @@ def train(
     del read
     from gapcast.training.pipeline import train_bundle
 
-    with progress_bar("fitting", quiet) as show:
-        bundle = train_bundle(task, dataset, settings, given, show, origin)
-    manifest = bundle.manifest.model_copy(update={"table": remembered.given()})
-    bundle = replace(bundle, manifest=manifest)
-    if not is_first:  # of torchrun's processes, which all end with the same weights
-        return Model(bundle.name, lambda _: Predictor.of(bundle, "cpu"))
-    bundle.write(Path(out))
+    with finishing_first(lambda: say([_FINISHING])) as on_fitted:
+        with progress_bar("fitting", quiet) as show:
+            bundle = train_bundle(task, dataset, settings, given, show, origin, on_fitted)
+        manifest = bundle.manifest.model_copy(update={"table": remembered.given()})
+        bundle = replace(bundle, manifest=manifest)
+        if not is_first:  # of torchrun's processes, which all end with the same weights
+            return Model(bundle.name, lambda _: Predictor.of(bundle, "cpu"))
+        if is_bundle(Path(out)):
+            reason = _reason_to_replace(Path(out), bundle, dataset, force)
+            say([f"replaced: {reason}; `gapcast restore` brings it back"])
+        bundle.write(Path(out), keep_previous=True)
     shape = f"window {manifest.window}" + (f", horizon {manifest.horizon}" if manifest.horizon else "")
     say([f"wrote {out}: {manifest.architecture}, {shape}", *_traits(manifest), *_contest(manifest)])
     say(score_lines("validation", manifest.scores, BASELINES[task]))
     return load(out, "cpu" if device.startswith("cuda") else device)
+
+
+def _reason_to_replace(folder: Path, new: Bundle, dataset: Dataset, force: bool) -> str:
+    from gapcast.training.succession import check_succession
+
+    try:
+        old = Bundle.read(folder)
+    except BundleError as error:
+        return error.detail
+    return check_succession(old, new, dataset, force)
 
 
 def _read_arrays(data: Any, labels: Any, known: Mapping[str, Any], options: TableOptions) -> Table:
