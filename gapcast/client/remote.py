@@ -7,9 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-import httpx
 import numpy as np
-import orjson
 
 from gapcast.bundle.card import ServedCard
 from gapcast.client.decoding import decode_classified, decode_filled, decode_future
@@ -28,13 +26,13 @@ from gapcast.tables.known import known_as_channels
 from gapcast.tables.media import Format
 from gapcast.tables.table import table_of
 
-_CELLS_A_REQUEST = 2_000_000  # well inside the default limits, and answered in seconds
+_CELLS_A_REQUEST = 1_000_000  # well inside the default limits, and answered in seconds
 _KNOWN_HERE = ("mask", "kinds", "bounds")
 
 
 class Remote:
-    def __init__(self, send: Callable[..., httpx.Response], card: ServedCard) -> None:
-        """`send` takes a method, a path and httpx's keywords."""
+    def __init__(self, send: Callable[..., dict[str, Any]], card: ServedCard) -> None:
+        """`send` takes a method, a path, a field to expect in the answer, and httpx's keywords."""
         self._send, self.card = send, card
 
     def stream(self, query: Query, notes: list[str]) -> Iterator[list[SeriesAnswer]]:
@@ -118,8 +116,8 @@ class Remote:
         ]
         body, parameters = self._request(query, sent, horizon)
         headers = {"Content-Type": Format.ARROW.value, "Accept": "application/json"}
-        answer = orjson.loads(
-            self._send("POST", f"/{query.task}", params=parameters, content=body, headers=headers).content
+        answer = self._send(
+            "POST", f"/{query.task}", expected="series", params=parameters, content=body, headers=headers
         )
         if answer["version"] != self.card.version:
             raise GapcastError("the server's model has changed; get it again with Client.model()", "model_changed")

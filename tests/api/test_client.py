@@ -1,6 +1,7 @@
 import pickle
 import threading
 import time
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
@@ -60,27 +61,66 @@ def test_the_servers_errors_are_the_librarys(small_server):
         small_server.model("shops").forecast(np.ones(5), horizon=99)
 
 
-def test_retry_after_is_honoured_until_the_retries_run_out():
+@contextmanager
+def answering(*script):
+    """A server that gives each status, headers and body in turn, or for None hangs up. Also gives when it was asked."""
     asked = []
 
-    class Busy(BaseHTTPRequestHandler):
+    class Scripted(BaseHTTPRequestHandler):
         def do_GET(self):
             asked.append(time.monotonic())
-            self.send_response(429 if len(asked) < 3 else 200)
-            self.send_header("Retry-After", "2")
-            self.end_headers()
-            self.wfile.write(b'{"models": [], "code": "queue_full", "detail": "full"}')
+            if answer := script[len(asked) - 1]:
+                self.send_response(answer[0])
+                for header in answer[1].items():
+                    self.send_header(*header)
+                self.end_headers()
+                self.wfile.write(answer[2])
 
-    with HTTPServer(("127.0.0.1", 0), Busy) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}"
-        with pytest.raises(BusyError, match="full"):
-            gapcast.Client(url, retries=0).models()
-        assert gapcast.Client(url).models() == []
+    with HTTPServer(("127.0.0.1", 0), Scripted) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", asked
         server.shutdown()
-    assert asked[2] - asked[1] >= 2
-    with pytest.raises(UnavailableError):
-        gapcast.Client(url).models()
+
+
+def busy(seconds):
+    return 429, {"Retry-After": seconds}, b'{"code": "queue_full", "detail": "full"}'
+
+
+FINE = 200, {}, b'{"models": []}'
+
+
+def test_a_busy_server_a_bad_gateway_and_a_dropped_connection_are_asked_again():
+    with answering(None, (502, {}, b"<html>"), busy("1"), FINE) as (url, asked):
+        assert gapcast.Client(url).models() == []
+    assert asked[3] - asked[2] >= 1
+    with pytest.raises(UnavailableError, match="no answer"):
+        gapcast.Client(url, retries=1).models()
+
+
+@pytest.mark.parametrize(
+    ("script", "kind", "message"),
+    [
+        ([busy("0"), busy("0")], BusyError, "full"),
+        ([busy("86400")], BusyError, "full"),
+        ([(302, {"Location": "/login"}, b"")], gapcast.GapcastError, "redirected to '/login'"),
+        ([(200, {}, b"<html>Sign in")], gapcast.GapcastError, "not a gapcast server's answer: '<html>Sign in'"),
+    ],
+)
+def test_what_waiting_will_not_mend_is_the_librarys_error(script, kind, message):
+    with answering(*script) as (url, asked), pytest.raises(kind, match=message):
+        gapcast.Client(url, retries=1).models()
+    assert len(asked) == len(script)
+
+
+def test_a_key_is_trimmed_never_printed_and_kept_from_a_proxy(small_server, monkeypatch):
+    with answering(FINE) as (proxy, asked):
+        for name, value in (("http_proxy", proxy), ("no_proxy", ""), ("NO_PROXY", "")):
+            monkeypatch.setenv(name, value)
+        assert len(gapcast.Client(str(small_server._http.base_url), api_key="sesame\n").models()) == 4
+    assert not asked
+    with pytest.raises(InputError) as refusal:
+        gapcast.Client(api_key="ses\name")
+    assert "ses" not in str(refusal.value)
 
 
 @pytest.mark.parametrize("task", ["impute", "forecast"])
