@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from gapcast.client import Client
     from gapcast.errors import GapcastError
 
+    __version__: str
+
 __all__ = ["Classification", "Client", "Forecast", "GapcastError", "Imputation", "Model", "load", "train"]
 
 _HOMES = {
@@ -22,13 +24,16 @@ _HOMES = {
     "Model": "api.model",
     "errors": "errors",
     "load": "api.model",
+    "sklearn": "sklearn",
     "train": "api.training",
 }
 
 
 def __getattr__(name: str) -> Any:
     """Imports a name when it is first used, so that each command pays only for what it needs."""
+    if name == "__version__":
+        return import_module("gapcast.version").VERSION
     if name not in _HOMES:
         raise AttributeError(f"module 'gapcast' has no attribute {name!r}")
     module = import_module(f"gapcast.{_HOMES[name]}")
-    return module if name == "errors" else getattr(module, name)
+    return module if name == _HOMES[name] else getattr(module, name)

@@ -83,6 +83,23 @@ def _as_option(name: str, field: FieldInfo) -> Any:
     return Annotated[bool | None if field.annotation == bool | None else str | None, option(help or "")]
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from gapcast.version import VERSION
+
+        print(f"gapcast {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 @options_from(ServeOptions)
 def serve(
