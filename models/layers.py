@@ -38,7 +38,8 @@ def neighbours(marked: Bool[Tensor, "*batch step"]) -> Neighbours:
     rank = ones.cumsum(-1)
     steps = torch.arange(1, marked.shape[-1] + 1, device=marked.device)
     # Unmarked steps all write 0 to slot 0, which therefore means "none", as do the unused slots.
-    listed = torch.nn.functional.pad(torch.zeros_like(rank), (0, 2)).scatter(-1, rank * ones, steps * ones) - 1
+    slots = torch.zeros_like(torch.cat([rank, rank[..., :1], rank[..., :1]], -1))  # CUDA has no Pad for integers
+    listed = slots.scatter(-1, rank * ones, steps * ones) - 1
     return Neighbours(listed.gather(-1, rank - ones), listed.gather(-1, rank + 1))
 
 
