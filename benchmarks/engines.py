@@ -11,8 +11,8 @@ import numpy as np
 import torch
 
 from gapcast.errors import EngineError
+from gapcast.inference.devices import open_engine
 from gapcast.inference.examples import example_inputs
-from gapcast.inference.predictor import open_engine
 from gapcast.models.networks import new_network
 from gapcast.series.dataset import Dataset
 from gapcast.series.series import Series

@@ -9,14 +9,13 @@ from torch import Tensor, nn
 
 from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import Bundle
-from gapcast.engines.engine import Arrays, in_bucket, parse_device, shape_of
+from gapcast.engines.engine import ON_HOST, Arrays, in_bucket, parse_device, shape_of
 from gapcast.errors import EngineError
 from gapcast.models.networks import load_network, modules_by_task
 from gapcast.models.timeflies import Block
 from gapcast.models.uasa import FeedForward
 
 _GRAPHS = 128
-_ON_HOST = "periods"  # they decide shapes, which a graph cannot read from the device
 # A capture fails if another thread uses the device, and the graphs of an engine share their memory.
 _DEVICE = threading.Lock()
 
@@ -37,8 +36,11 @@ class TorchEngine:
         self._device = torch_device(device)
         self.device = str(self._device)
         network = load_network(bundle).requires_grad_(False)
-        with _DEVICE:
-            self._modules = modules_by_task(network.to(self._device), bundle.manifest)
+        try:
+            with _DEVICE:
+                self._modules = modules_by_task(network.to(self._device), bundle.manifest)
+        except RuntimeError as error:
+            raise EngineError(f"torch cannot use {self.device}: {str(error)[:300]}") from error
         if self._device.type == "cuda" if half is None else half:
             # Only where the arithmetic is. Features are differences of near values, which half precision loses.
             halved = torch.autocast(self._device.type, torch.float16, cache_enabled=False)
@@ -92,7 +94,7 @@ class _Captured:
 
 
 def _to_tensors(inputs: Arrays, device: torch.device) -> dict[str, Tensor]:
-    return {name: torch.tensor(array, device="cpu" if name == _ON_HOST else device) for name, array in inputs.items()}
+    return {name: torch.tensor(array, device="cpu" if name == ON_HOST else device) for name, array in inputs.items()}
 
 
 def _to_arrays(outputs: Any, count: int) -> Arrays:

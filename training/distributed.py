@@ -18,9 +18,11 @@ def joined(name: str) -> Iterator[torch.device]:
         yield device
         return
     if device.type == "cuda":
-        device = torch_device(f"cuda:{os.environ['LOCAL_RANK']}")
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
         torch.cuda.set_device(device)
-    distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
+    # NCCL refuses two processes on one card.
+    has_own_card = device.type == "cuda" and int(os.environ.get("LOCAL_WORLD_SIZE", "1")) <= torch.cuda.device_count()
+    distributed.init_process_group("cpu:gloo,cuda:nccl" if has_own_card else "gloo")
     try:
         yield device
     finally:

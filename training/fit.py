@@ -52,6 +52,9 @@ def fit(network: nn.Module, course: Course, seconds: float, report: Callable[[fl
     began = time.monotonic()
     held_out = validation.held_out(batch, validation_batches, rng)
     average = copy.deepcopy(network).eval().requires_grad_(False)
+    for module in average.modules():
+        if isinstance(module, nn.LSTM):  # a copy's weights are apart in memory, and cuDNN would join them on each call
+            module.flatten_parameters()
 
     def validate() -> float:
         return agreed(float(np.mean([objective(average, sample, 0).task.item() for sample in held_out])))

@@ -30,11 +30,12 @@ class Card(BaseModel):
     table: dict[str, Any]
     engine: str
     device: str
+    fallback: str | None = Field(None, description="Why it is on the CPU, where `auto` found a GPU that failed.")
     scores: dict[str, Score]
     credit: str | None
 
     @classmethod
-    def of(cls, bundle: Bundle, engine: str, device: str) -> "Card":
+    def of(cls, bundle: Bundle, engine: str, device: str, fallback: str | None = None) -> "Card":
         manifest = bundle.manifest
         return cls(
             name=bundle.name,
@@ -45,6 +46,7 @@ class Card(BaseModel):
             default_horizon=manifest.default_horizon,
             engine=engine,
             device=device,
+            fallback=fallback,
             **{name: value for name, value in manifest if name in cls.model_fields and name != "channels"},
         )
 

@@ -15,6 +15,10 @@ from gapcast.errors import InputError, quote
 Arrays = Mapping[str, NDArray[Any]]
 """A graph's inputs or outputs by name, each with one row a window."""
 EngineName = Literal["auto", "onnx", "torch"]
+ON_HOST = "periods"
+"""An input that decides shapes, which a graph cannot read from the device."""
+GPU_CALL_WORK = 250_000
+"""Cells × passes a call, which take about 1 GiB of a GPU's memory."""
 
 
 class Engine(Protocol):
@@ -25,10 +29,22 @@ class Engine(Protocol):
         """Callable from several threads at once, which is how a CPU's cores are used."""
 
 
+def buckets(inputs: Arrays) -> list[int]:
+    """The numbers of such rows that a GPU is given: a full call, an eighth, a 64th, and one.
+
+    It tunes its kernels for each shape, and a convolution keeps only eight of them, with and without passes.
+    """
+    cells = inputs.get("hidden", inputs["values"])[0].size + 2 * (
+        inputs["outlook"].shape[1] if "outlook" in inputs else 0
+    )
+    full = max(GPU_CALL_WORK // cells, 1)
+    return sorted({1, *(-(-full // share) for share in (1, 8, 64))})
+
+
 def in_bucket(inputs: Arrays) -> Arrays:
-    """Repeats the last row up to a power of two. A GPU tunes its kernels for each shape, so it should meet few."""
-    count = len(inputs["values"])
-    rows = np.arange(1 << (count - 1).bit_length()).clip(max=count - 1)
+    """Repeats the last row up to the next of the `buckets`, or to a multiple of the largest."""
+    count, sizes = len(inputs["values"]), buckets(inputs)
+    rows = np.arange(next((each for each in sizes if each >= count), count + -count % sizes[-1])).clip(max=count - 1)
     return inputs if len(rows) == count else {name: array[rows] for name, array in inputs.items()}
 
 

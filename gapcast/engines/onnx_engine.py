@@ -1,14 +1,16 @@
 """The engine that runs a bundle's graphs on ONNX Runtime."""
 
+import io
 import os
 import threading
 from collections import Counter, OrderedDict
+from contextlib import redirect_stdout
 from functools import cache
 from typing import Any
 
 from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import Bundle, graph_name
-from gapcast.engines.engine import Arrays, in_bucket, parse_device, shape_of
+from gapcast.engines.engine import ON_HOST, Arrays, in_bucket, parse_device, shape_of
 from gapcast.errors import EngineError
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, on import
@@ -16,6 +18,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, on import
 import onnxruntime
 
 _CUDA = "CUDAExecutionProvider"
+_FATAL = 4
 _BINDINGS = 64
 _HOT_CALLS = 200  # of three times as many in a row
 _HOT_SHAPES = 2  # each holds several megabytes
@@ -31,15 +34,11 @@ class OnnxEngine:
                 raise EngineError(f"--device {device}: no NVIDIA GPU is visible to this process")
             gpu = None
         graphs = {task: bundle.files[graph_name(task)] for task in bundle.manifest.tasks}
-        self._graphs: dict[Task, HostGraph | BoundGraph] = {}
-        if gpu is not None:
-            try:
-                self._graphs = {task: BoundGraph(_open(graph, gpu), "cuda", gpu) for task, graph in graphs.items()}
-            except EngineError:
-                if device != "auto":
-                    raise
-        self.device = f"cuda:{gpu}" if self._graphs else "cpu"
-        self._graphs = self._graphs or {task: HostGraph(graph) for task, graph in graphs.items()}
+        self._graphs: dict[Task, HostGraph | BoundGraph] = {
+            task: HostGraph(graph) if gpu is None else BoundGraph(_open(graph, gpu), "cuda", gpu)
+            for task, graph in graphs.items()
+        }
+        self.device = "cpu" if gpu is None else f"cuda:{gpu}"
 
     def run(self, task: Task, inputs: Arrays) -> Arrays:
         try:
@@ -93,6 +92,8 @@ class BoundGraph:
             binding, buffers = self._bindings[shape] = bound
             if len(self._bindings) > _BINDINGS:
                 self._bindings.popitem(last=False)
+            if ON_HOST in inputs:
+                binding.bind_cpu_input(ON_HOST, inputs[ON_HOST])
             for name, buffer in buffers.items():
                 buffer.update_inplace(inputs[name])
                 # ONNX Runtime copies an input that only its CPU nodes read when it is bound, not when it runs.
@@ -106,7 +107,11 @@ class BoundGraph:
         for name in self._names:
             binding.bind_output(name, *self._place)
         allocate = onnxruntime.OrtValue.ortvalue_from_shape_and_type
-        return binding, {name: allocate(each.shape, each.dtype.type, *self._place) for name, each in inputs.items()}
+        return binding, {
+            name: allocate(each.shape, each.dtype.type, *self._place)
+            for name, each in inputs.items()
+            if name != ON_HOST
+        }
 
 
 def _has_cuda_driver() -> bool:
@@ -127,10 +132,18 @@ def _share_one_arena() -> None:
     onnxruntime.create_and_register_allocator(onnxruntime.OrtMemoryInfo("Cpu", *kinds), growth)
 
 
+@cache
+def _load_cuda() -> None:
+    """From the `[gpu]` extra's wheels, if any. What it misses it prints, and standard output may be a table."""
+    with redirect_stdout(io.StringIO()):
+        onnxruntime.preload_dlls()
+    onnxruntime.set_default_logger_severity(_FATAL)  # whatever fails is raised too
+
+
 def _open(graph: bytes, gpu: int | None, sizes: dict[str, int] | None = None) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    options.log_severity_level = 3
+    options.log_severity_level = _FATAL
     # A graph may name other files for its weights. There are none under this path.
     options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
     for axis, size in (sizes or {}).items():
@@ -141,7 +154,7 @@ def _open(graph: bytes, gpu: int | None, sizes: dict[str, int] | None = None) ->
     options.add_session_config_entry("session.use_env_allocators", "1")
     providers: list[Any] = ["CPUExecutionProvider"]
     if gpu is not None:
-        onnxruntime.preload_dlls()
+        _load_cuda()
         # TF32 keeps ten bits, too few for the same answer as on a CPU.
         providers.insert(0, (_CUDA, {"device_id": gpu, "use_tf32": 0, "cudnn_conv_algo_search": "HEURISTIC"}))
     try:
@@ -149,5 +162,7 @@ def _open(graph: bytes, gpu: int | None, sizes: dict[str, int] | None = None) ->
     except Exception as error:
         raise EngineError(f"the graph cannot be loaded: {str(error)[:300]}") from error
     if gpu is not None and session.get_providers()[0] != _CUDA:
-        raise EngineError("ONNX Runtime cannot use CUDA; install gapcast with its [gpu] extra")
+        raise EngineError(
+            "ONNX Runtime cannot use CUDA. It needs gapcast's [gpu] extra, and NVIDIA's driver 580 or later"
+        )
     return session

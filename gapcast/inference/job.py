@@ -18,7 +18,7 @@ from gapcast.inference.query import Query
 from gapcast.inference.setup import Setup
 from gapcast.series.statistics import extremes
 
-_PIECE_CELLS = 250_000
+PIECE_CELLS = 250_000
 _PANEL_CELLS = 50_000  # what a cache holds
 _STEP_AHEAD_COST = 4  # a step ahead takes the memory of so many of history
 
@@ -40,7 +40,7 @@ class Job:
         """Only an imputation is cut along time, since only its answer is as long as the series."""
         manifest, task = self.setup.manifest, self.query.task
         width = max(manifest.graph_channels, len(self.setup.names)) * self.query.copies(len(self.setup.names))
-        room = max(_PIECE_CELLS // width, 4 * manifest.window if task == "impute" else 1)
+        room = max(PIECE_CELLS // width, 4 * manifest.window if task == "impute" else 1)
         lengths = [len(each) for each in self.query.series]
         ahead = _STEP_AHEAD_COST * max(self._horizons)
         return split(

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
-from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,12 @@ import numpy as np
 
 from gapcast.bundle.card import Card
 from gapcast.bundle.storage import Bundle
-from gapcast.engines.engine import Arrays, Engine, EngineName, usable_cores
+from gapcast.engines.engine import GPU_CALL_WORK, Arrays, Engine, EngineName, buckets, usable_cores
 from gapcast.errors import EngineError, InputError, listing, quote
 from gapcast.inference.answers import SeriesAnswer, whole_series
 from gapcast.inference.batches import Batch, concatenate
 from gapcast.inference.declared import Declared
+from gapcast.inference.devices import open_proven
 from gapcast.inference.encoding import graph_inputs
 from gapcast.inference.examples import example_inputs
 from gapcast.inference.folds import FOLDS
@@ -26,29 +26,22 @@ from gapcast.inference.query import Query
 from gapcast.inference.setup import Setup
 from gapcast.series.known import NOT_FOR_CLASSES
 
-_CALL_WORK = {"cpu": 16_000, "cuda": 2_000_000}  # cells × passes a call: what a cache holds, what fills a GPU
-_WARM_WINDOWS = 256
-
-
-def open_engine(bundle: Bundle, device: str, name: EngineName) -> Engine:
-    if name != "torch":
-        from gapcast.engines.onnx_engine import OnnxEngine
-
-        return OnnxEngine(bundle, device)
-    if not all(map(find_spec, ("torch", "safetensors", "jaxtyping"))):
-        raise EngineError("--engine torch needs torch; install gapcast with its [train] extra", "not_installed")
-    from gapcast.models.torch_engine import TorchEngine
-
-    return TorchEngine(bundle, device)
+_CPU_CALL_WORK = 16_000  # cells × passes a call, which is what a cache holds
+_REMEMBERED_LETTERS = 10_000  # of a query's channels' names
 
 
 class Predictor:
-    def __init__(self, bundle: Bundle, engine: Engine, device: str = "auto") -> None:
-        """`device` is what was asked for, which a pickled copy asks for again."""
+    def __init__(self, bundle: Bundle, engine: Engine, device: str = "auto", fallback: str | None = None) -> None:
+        """`device` is what was asked for, which a pickled copy asks for again. `fallback` is why a GPU is not used."""
         self._bundle, self._device = bundle, device
         self.name, self.version, self.manifest, self.engine = bundle.name, bundle.version, bundle.manifest, engine
-        self.call_work = int(_CALL_WORK[engine.device.partition(":")[0]] / self.manifest.signature.cell_cost)
-        self.card = Card.of(bundle, engine.name, engine.device)
+        self.fallback, self.takes_turns = fallback, engine.device != "cpu"
+        self.is_broken = False
+        """Whether a GPU fails whatever it is asked, as it does after some faults until the process ends."""
+        self.call_work = int(
+            (GPU_CALL_WORK if self.takes_turns else _CPU_CALL_WORK) / self.manifest.signature.cell_cost
+        )
+        self.card = Card.of(bundle, engine.name, engine.device, fallback)
         self._setups = lru_cache(maxsize=64)(partial(Setup, self.manifest))
         self._remembered = lru_cache(maxsize=64)(partial(Declared, self.manifest, options=Options()))
 
@@ -58,7 +51,8 @@ class Predictor:
 
     @classmethod
     def of(cls, bundle: Bundle, device: str, engine: EngineName = "auto") -> "Predictor":
-        return cls(bundle, open_engine(bundle, device, engine), device)
+        opened, fallback = open_proven(bundle, device, engine)
+        return cls(bundle, opened, device, fallback)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The bundle travels whole, so a worker needs no folder, and answers with the same version."""
@@ -68,9 +62,20 @@ class Predictor:
         """Proves that the graphs run. A GPU runs each bucket twice, so that no request waits for it to be tuned."""
         manifest = self.manifest
         for task, passes in product(manifest.tasks, {0, FOLDS * manifest.makes_passes}):
-            most = max(self.call_work // (manifest.window * manifest.graph_channels * (1 + passes)), 1)
-            for power in [0] if self.engine.device == "cpu" else [*range(min(most, _WARM_WINDOWS).bit_length())] * 2:
-                self.engine.run(task, example_inputs(manifest, task, 2**power, manifest.window, passes))
+            one = example_inputs(manifest, task, 1, manifest.window, passes)
+            for count in buckets(one) * 2 if self.takes_turns else [1]:
+                self.engine.run(task, {name: each.repeat(count, axis=0) for name, each in one.items()})
+
+    def probe(self) -> None:
+        """Finds out whether it `is_broken`."""
+        try:
+            self.engine.run(
+                self.manifest.task, example_inputs(self.manifest, self.manifest.task, 1, self.manifest.window, 0)
+            )
+        except EngineError:
+            self.is_broken = True
+        else:
+            self.is_broken = False
 
     def size(self, query: Query) -> tuple[int, int]:
         """Its cells on the grid, with padding, quantiles, samples and known inputs, and its masked passes."""
@@ -87,18 +92,32 @@ class Predictor:
 
     def start(self, query: Query) -> Job:
         """Checks the query. The caller then runs each of the job's pieces, as `stream` does."""
-        self._check(query)
+        self.check(query)
+        return self.job(query)
+
+    def job(self, query: Query) -> Job:
+        """For a query that has been checked."""
         names = self.card.names_for(query.channels, query.series[0].values.shape[1])
         options = query.options
-        setup_for = partial(self._setups, passes=self._passes(query), levels=options.levels)
+        is_usual = sum(map(len, names)) <= _REMEMBERED_LETTERS
+        setup_for = partial(
+            self._setups if is_usual else partial(Setup, self.manifest),
+            passes=self._passes(query),
+            levels=options.levels,
+        )
         setup = setup_for(tuple(names))
-        is_default = not (options.kinds or options.bounds or options.non_negative)
+        is_default = is_usual and not (options.kinds or options.bounds or options.non_negative)
         declared = self._remembered(tuple(names)) if is_default else Declared(self.manifest, names, options)
         return Job(setup, declared, query, setup_for)
 
     def run(self, batch: Batch) -> Arrays:
         """One call of the engine."""
-        outputs = self.engine.run(batch.task, graph_inputs(self.manifest, batch.task, batch.inputs, batch.passes))
+        try:
+            outputs = self.engine.run(batch.task, graph_inputs(self.manifest, batch.task, batch.inputs, batch.passes))
+        except EngineError:
+            if self.takes_turns:
+                self.probe()
+            raise
         if not all(np.isfinite(each).all() for each in outputs.values()):
             raise EngineError(f"model {quote(self.name)} computed a value that is not finite")
         return outputs
@@ -108,7 +127,9 @@ class Predictor:
         job = self.start(query)
         for piece in job.pieces():
             yield job.finish(self._run_all(job.prepare(piece)))
-        notes += job.notes.sentences()
+        notes += job.notes.sentences() + [f"run on the CPU, since the GPU failed: {self.fallback}"] * bool(
+            self.fallback
+        )
 
     def answer(self, query: Query) -> list[SeriesAnswer]:
         """One for each series."""
@@ -127,7 +148,7 @@ class Predictor:
         with ThreadPoolExecutor(usable_cores()) as pool:
             return [concatenate(list(outputs)) for outputs in [pool.map(self.run, each) for each in chunks]]
 
-    def _check(self, query: Query) -> None:
+    def check(self, query: Query) -> None:
         manifest, options = self.manifest, query.options
         if query.task not in manifest.tasks:
             detail = f"model {quote(self.name)} cannot {query.task}; its tasks are {listing(manifest.tasks)}"

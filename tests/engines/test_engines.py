@@ -4,13 +4,14 @@ import os
 from functools import cache, partial
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from gapcast.bundle.storage import Bundle, find_bundle, graph_name
 from gapcast.engines import onnx_engine
-from gapcast.engines.engine import in_bucket
+from gapcast.engines.engine import buckets, in_bucket
 from gapcast.engines.onnx_engine import OnnxEngine
 from gapcast.errors import EngineError
 from gapcast.inference.examples import example_inputs
@@ -110,6 +111,14 @@ def test_no_network_moves_data_to_or_from_the_host_which_a_cuda_graph_cannot_cap
     assert crossings == []
 
 
-def test_a_bucket_is_a_power_of_two_filled_with_the_last_row():
-    assert in_bucket({"values": np.arange(5)})["values"].tolist() == [0, 1, 2, 3, 4, 4, 4, 4]
-    assert in_bucket({"values": np.arange(1)})["values"].tolist() == [0]
+def test_a_gpu_is_given_few_sizes_of_call_each_filled_with_the_last_row():
+    rows = {"values": np.arange(5.0)[:, None].repeat(1000, axis=1)}
+    assert buckets(rows) == [1, 4, 32, 250]
+    assert in_bucket(rows)["values"][:, 0].tolist() == [0, 1, 2, 3, *[4] * 28]
+
+
+@pytest.mark.parametrize(("name", "task"), GRAPHS)
+def test_no_graph_pads_integers_which_would_leave_the_gpu(name, task):
+    graph = onnx.shape_inference.infer_shapes(onnx.load_from_string(shipped(name)[0].files[graph_name(task)])).graph
+    types = {each.name: each.type.tensor_type.elem_type for each in graph.value_info}
+    assert onnx.TensorProto.INT64 not in {types[node.output[0]] for node in graph.node if node.op_type == "Pad"}

@@ -50,7 +50,7 @@ def test_a_series_gets_the_same_answer_alone_and_among_others(task):
 def test_a_long_series_gets_the_same_answer_in_stretches(monkeypatch):
     _, shown = holed(13_000)
     whole = GENERAL.impute(shown, passes=0)
-    monkeypatch.setattr(job, "_PIECE_CELLS", 5000)
+    monkeypatch.setattr(job, "PIECE_CELLS", 5000)
     np.testing.assert_allclose(GENERAL.impute(shown, passes=0).upper, whole.upper, rtol=1e-4)
 
 

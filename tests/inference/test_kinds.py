@@ -106,7 +106,7 @@ def test_a_counter_that_is_read_every_few_steps_is_filled():
 def test_a_counters_gap_is_summed_whole_across_stretches(monkeypatch, length):
     shown = without(meter(7000), slice(2900, 2900 + length))
     whole = GENERAL.impute(shown, passes=0)
-    monkeypatch.setattr(job, "_PIECE_CELLS", 1000)
+    monkeypatch.setattr(job, "PIECE_CELLS", 1000)
     assert np.diff(whole.values).min() >= 0
     np.testing.assert_allclose(GENERAL.impute(shown, passes=0).upper, whole.upper, atol=0.01)
 

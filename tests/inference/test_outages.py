@@ -78,7 +78,7 @@ def test_an_outage_longer_than_a_block_has_its_season_throughout_and_in_stretche
     whole = GENERAL.impute(shown, passes=0)
     assert error(whole, truth) < 0.45
     assert covered(whole, truth) > 0.85
-    monkeypatch.setattr(job, "_PIECE_CELLS", 7000)
+    monkeypatch.setattr(job, "PIECE_CELLS", 7000)
     np.testing.assert_allclose(GENERAL.impute(shown, passes=0).upper, whole.upper, rtol=1e-4)
 
 

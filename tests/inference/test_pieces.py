@@ -25,11 +25,11 @@ def test_short_series_share_a_piece_and_a_long_one_is_cut_only_if_allowed():
 
 
 def test_the_server_answers_in_pieces_with_the_numbers_of_the_whole(shipped, monkeypatch):
-    values = np.sin(np.arange(job._PIECE_CELLS + 9000) / 9).round(3)
-    values[5::7] = values[job._PIECE_CELLS - 200 : job._PIECE_CELLS + 200] = np.nan
+    values = np.sin(np.arange(job.PIECE_CELLS + 9000) / 9).round(3)
+    values[5::7] = values[job.PIECE_CELLS - 200 : job.PIECE_CELLS + 200] = np.nan
     body = {"series": [{"values": [1, None, 3]}, {"values": np.where(np.isnan(values), None, values).tolist()}]}
     answer = shipped.post("/impute", json={**body, "passes": 0}).json()
-    monkeypatch.setattr(job, "_PIECE_CELLS", 10**9)
+    monkeypatch.setattr(job, "PIECE_CELLS", 10**9)
     whole = gapcast.load("general").impute(values, passes=0)
     np.testing.assert_allclose(answer["series"][1]["upper"], whole.upper, atol=1e-3)
     assert answer["notes"] == whole.notes

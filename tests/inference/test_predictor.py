@@ -64,7 +64,7 @@ def test_a_long_series_gets_the_same_answer_in_stretches(weather, monkeypatch):
     values = readings(1500)
     values[300:700, 0] = np.nan
     whole = weather.impute(values, max_gap=399, anomalies=True)
-    monkeypatch.setattr(job, "_PIECE_CELLS", 1000)
+    monkeypatch.setattr(job, "PIECE_CELLS", 1000)
     pieces = weather.impute(values, max_gap=399, anomalies=True)
     for field in ("values", "lower", "uncertainty", "anomaly"):
         np.testing.assert_allclose(getattr(pieces, field), getattr(whole, field), atol=2e-3)

@@ -97,7 +97,7 @@ def test_a_long_series_in_stretches_has_the_answer_of_the_whole(monkeypatch):
     shown = without(values, slice(370, 400), slice(760, 775), slice(1490, None))
     asked = {"samples": 8, "totals": 100, "below": 0, "passes": 0}
     whole = GENERAL.impute(shown, **asked)
-    monkeypatch.setattr(job, "_PIECE_CELLS", 1)
+    monkeypatch.setattr(job, "PIECE_CELLS", 1)
     pieces = GENERAL.impute(shown, **asked)
     assert len(pieces._pieces) == 4
     np.testing.assert_allclose(pieces.samples[..., 0], whole.samples[..., 0], atol=1e-2)

@@ -7,8 +7,8 @@ import pytest
 
 import gapcast
 from gapcast.bundle.storage import Bundle
+from gapcast.inference.devices import open_engine
 from gapcast.inference.examples import example_inputs
-from gapcast.inference.predictor import open_engine
 from tests import generated
 
 BUNDLES = sorted(each.parent for each in Path(__file__).parent.glob("format_*/*/manifest.json"))
