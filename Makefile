@@ -36,6 +36,7 @@ bench: .venv/test.stamp .venv-peers/stamp
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.engines
 	$(BIN)/python -m benchmarks.interfaces
+	$(BIN)/python -m benchmarks.extremes
 
 .venv-peers/stamp: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv .venv-peers

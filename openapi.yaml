@@ -1259,8 +1259,8 @@ paths:
   /health/ready:
     get:
       summary: Ready
-      description: Also fails from SIGTERM on. The port opens only once the models
-        are loaded and warm.
+      description: Also fails with no model, and from SIGTERM on. The port opens only
+        once the models are loaded and warm.
       operationId: ready
       responses:
         '200':
@@ -2561,6 +2561,12 @@ components:
         device:
           type: string
           title: Device
+        fallback:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Fallback
+          description: Why it is on the CPU, where `auto` found a GPU that failed.
         scores:
           additionalProperties:
             $ref: '#/components/schemas/Score'

@@ -1,54 +1,53 @@
-"""One request to `/impute`, `/classify` or `/forecast`: read, prepare, queue, finish, write."""
+"""One request to a model: read, size, prepare, queue, finish, write."""
 
 import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import ExitStack
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import NamedTuple, TypeVar
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from gapcast.bundle.signature import Task
 from gapcast.engines.engine import usable_cores
-from gapcast.errors import InputError, TooLargeError
 from gapcast.inference.answers import Answer, SeriesAnswer, whole_series
 from gapcast.inference.batches import Batch
 from gapcast.inference.job import Job
 from gapcast.inference.predictor import Predictor
-from gapcast.inference.query import Query
 from gapcast.service.admission import Admission, Claim
+from gapcast.service.asked import Asked, Choose, Reply
 from gapcast.service.batcher import Batcher, Ran
 from gapcast.service.bodies import JSON, media_types, read_body
-from gapcast.service.json_in import parse_request, to_query
-from gapcast.service.json_out import Shapes, encode_answer, encode_series
+from gapcast.service.json_out import encode_series
 from gapcast.service.metrics import Metrics
+from gapcast.service.reading import read_request
 from gapcast.service.registry import Registry
+from gapcast.service.sending import respond
 from gapcast.service.settings import Settings
+from gapcast.service.sizing import WORK_A_SECOND, Cost, check_cost, estimate
 from gapcast.tables.media import Format
-
-if TYPE_CHECKING:
-    from gapcast.tables.table import Table
 
 # Below these sizes, work on the event loop costs less than the trip to a thread, and holds it for a few ms at most.
 _INLINE_BYTES = 100_000
+_INLINE_SERIES = 32
+_INLINE_LINE_BYTES = 400
 _INLINE_CELLS = 30_000
 _INLINE_CSV_BYTES = 25_000
 _INLINE_CSV_CELLS = 3000
-_INLINE_SERIES = 32
+_INLINE_SECONDS = 0.25  # by the estimate, which is of the costliest model and counts its graph
 _INLINE_WORK = 20_000
 
 Outcome = TypeVar("Outcome")
+Reader = Callable[[bytes, Choose], Asked]
 
 
-@dataclass(frozen=True)
-class _Read:
-    predictor: Predictor
-    query: Query
-    shapes: Shapes
-    table: "Table | None" = None
+class _Started(NamedTuple):
+    asked: Asked
+    cost: Cost
+    job: Job
 
 
 class _Phases:
@@ -75,65 +74,94 @@ class Answerer:
         self._admission = Admission(
             requests=settings.max_queued_requests,
             bytes=4 * settings.max_body_bytes,
-            cells=3 * settings.max_cells,
+            memory=2 * settings.max_memory_bytes,
             work=settings.max_queued_cell_passes,
         )
 
     async def answer(self, task: Task, request: Request) -> Response:
+        """For a body of JSON or a table."""
         types = media_types(request)
-        with self._admission.claim() as claim:
+        response = await self.answer_with(partial(read_request, task, request, types, self._settings), request, *types)
+        self._has_read_csv |= types[0] == Format.CSV.value
+        return response
+
+    async def answer_with(self, read: Reader, request: Request, sent: str = JSON, wanted: str = JSON) -> Response:
+        with ExitStack() as claims:
+            claim = claims.enter_context(self._admission.claim())
             body = await read_body(request, self._settings, claim)
             claim.take("requests", 1)
             with self._metrics.queue_depth.track_inprogress():
                 await asyncio.sleep(0)  # requests that arrived together are all admitted before any runs
-                return await self._answer(task, request, body, *types, claim)
+                phases, is_short = _Phases(), self._is_short(body, sent)
+                started = await self._do(is_short, partial(self._start, read, request, body))
+                is_quick = wanted == JSON or (
+                    self._is_warm(wanted) and is_short and started.cost.cells < _INLINE_CSV_CELLS
+                )
+                reply = await self._answer(started, request, claim, phases, is_quick)
+            return respond(reply, claims, self._pool)
 
     async def read(self, request: Request) -> Response:
         """A table's series on the grid, as JSON. The playground reads files with this, so it needs no reader."""
-        sent, _ = media_types(request)
+        types = media_types(request)[0], JSON
         task = self._registry.named(request.query_params.get("model", "")).manifest.task
 
-        def encoded() -> bytes:
-            query = self._read(task, request, sent, body).query
-            return encode_series(query.channels or [], query.series, query.notes)
+        def encoded() -> Reply:
+            query = read_request(task, request, types, self._settings, body, self._registry.choose).query
+            return Reply(encode_series(query.channels or [], query.series, query.notes), JSON)
 
-        with self._admission.claim() as claim:
+        with ExitStack() as claims:
+            claim = claims.enter_context(self._admission.claim())
             body = await read_body(request, self._settings, claim)
             claim.take("requests", 1)
-            return Response(await self._do(False, encoded), media_type=JSON)
+            return respond(await self._do(False, encoded), claims, self._pool)
+
+    def _start(self, read: Reader, request: Request, body: bytes) -> _Started:
+        def choose(name: str | None, task: Task) -> Predictor:
+            predictor = self._registry.choose(name, task)
+            request.scope["model"] = predictor.name
+            return predictor
+
+        asked = read(body, choose)
+        asked.predictor.check(asked.query)
+        cost = estimate(asked.predictor, asked.query, len(body), asked.row_bytes)
+        check_cost(cost, self._settings)
+        return _Started(asked, cost, asked.predictor.job(asked.query))
 
     async def _answer(
-        self, task: Task, request: Request, body: bytes, sent: str, wanted: str, claim: Claim
-    ) -> Response:
-        phases = _Phases()
-        is_short = len(body) < _INLINE_BYTES if sent == JSON else self._is_warm(sent) and len(body) < _INLINE_CSV_BYTES
-        read = await self._do(is_short, lambda: self._read(task, request, sent, body))
-        job = read.predictor.start(read.query)
-        cells, work = self._size(read)
-        claim.take("cells", cells)
-        claim.take("work", work)
-        is_small = cells < _INLINE_CELLS and len(read.query.series) <= _INLINE_SERIES
-        answers = []
+        self, started: _Started, request: Request, claim: Claim, phases: _Phases, is_quick: bool
+    ) -> Reply:
+        """`is_quick` says whether a small answer of the kind that is wanted is also written in no time."""
+        (predictor, query, *_), cost, job = started
+        claim.take("memory", cost.memory)
+        claim.take("work", int(cost.seconds * WORK_A_SECOND))
+        is_small = cost.cells < _INLINE_CELLS and cost.seconds < _INLINE_SECONDS and len(query.series) <= _INLINE_SERIES
         # Other clients may be waiting to be accepted, where they cannot be counted, unless the last was this one too.
         is_alone = self._admission.held["requests"] == 1 and request.scope.get("client") == self._last_client
         self._last_client = request.scope.get("client") or object()
+        answers = []
         for piece in job.pieces():
             batches = await self._do(is_small, partial(job.prepare, piece))
             phases.end("prepare")
-            if is_alone and work <= _INLINE_WORK:
-                ran = self.batcher.run_here(read.predictor, batches)
+            if is_alone and is_small and cost.cells * (1 + cost.passes) <= _INLINE_WORK:
+                ran = self.batcher.run_here(predictor, batches)
             else:
-                ran = await self._queue(request, read.predictor, batches)
+                ran = await self._queue(request, predictor, batches)
             phases.end("inference", ran.queued)
             answers += await self._do(is_small, partial(job.finish, ran.outputs))
             phases.end("finish")
-        is_quick = is_small if wanted == JSON else self._is_warm(wanted) and cells < _INLINE_CSV_CELLS and is_short
-        response = await self._do(is_quick, lambda: self._write(read, job, answers, wanted))
-        self._has_read_csv |= sent == Format.CSV.value
+        reply = await self._do(is_small and is_quick, partial(self._write, started, answers))
         phases.end("finish")
         for phase, seconds in phases.seconds.items():
-            self._metrics.phase(read.predictor.name, phase).observe(seconds)
-        return response
+            self._metrics.phase(predictor.name, phase).observe(seconds)
+        return reply
+
+    def _is_short(self, body: bytes, sent: str) -> bool:
+        """Series and columns cost far more to read than their bytes."""
+        if sent == JSON:
+            return len(body) < _INLINE_BYTES and body.count(b"{") <= 2 * _INLINE_SERIES and b"holidays" not in body
+        return (
+            self._is_warm(sent) and len(body) < _INLINE_CSV_BYTES and len(body) < _INLINE_LINE_BYTES * body.count(b"\n")
+        )
 
     def _is_warm(self, media_type: str) -> bool:
         """The first CSV body imports its libraries, which would hold up the event loop."""
@@ -156,59 +184,9 @@ class Answerer:
         finally:
             left.cancel()
 
-    def _read(self, task: Task, request: Request, media_type: str, body: bytes) -> _Read:
-        most_cells = self._settings.max_cells
-        if media_type == JSON:
-            if request.scope["query_string"]:
-                raise InputError("with a JSON body, fields go in the body and not in the query string")
-            fields = parse_request(body, most_cells)
-            predictor = self._choose(request, fields.model, task)
-            query, flags = to_query(fields, task, predictor.card, most_cells)
-            return _Read(
-                predictor,
-                query,
-                Shapes([type(series.values[0]) is not list for series in fields.series], flags),
-            )
-
-        from gapcast.service.table_bodies import parse_parameters, read_table_body
-        from gapcast.tables.queries import query_of
-
-        options, table_options = parse_parameters(request.query_params)
-        predictor = self._choose(request, options.model, task)
-        table = read_table_body(body, media_type, predictor.card, task, table_options, options, self._settings)
-        flags = {channel for channel, name in enumerate(table.dataset.channels) if name in table.records.states}
-        return _Read(
-            predictor,
-            query_of(table, task, options),
-            Shapes([False] * len(table.dataset.series), flags),
-            table,
-        )
-
-    def _choose(self, request: Request, name: str | None, task: Task) -> Predictor:
-        predictor = self._registry.choose(name, task)
-        request.scope["model"] = predictor.name
-        return predictor
-
-    def _size(self, read: _Read) -> tuple[int, int]:
-        """Cells on the grid, padding included, and their work. Refuses what is past a limit before it is built."""
-        cells, passes = read.predictor.size(read.query)
-        for found, limit, what in (
-            (cells, self._settings.max_cells, "cells"),
-            (cells * passes, self._settings.max_cell_passes, "cells × passes"),
-        ):
-            if found > limit:
-                detail = f"the request has {found:,} {what}, padding included, and the limit is {limit:,}"
-                raise TooLargeError(detail, "too_many_cells")
-        return cells, cells * (1 + passes)
-
-    def _write(self, read: _Read, job: Job, answers: list[SeriesAnswer], media_type: str) -> Response:
-        predictor, series = read.predictor, whole_series(read.query, answers)
-        answer = Answer(predictor.name, predictor.version, job.setup.names, series, job.notes.sentences())
-        self._metrics.add_drift(answer.model, job.drift)
-        if media_type == JSON:
-            return Response(
-                encode_answer(answer, read.query.options, predictor.card.classes, read.shapes), media_type=JSON
-            )
-        from gapcast.service.table_bodies import table_response
-
-        return table_response(read.table, read.predictor.card, read.query, answer, media_type)
+    def _write(self, started: _Started, answers: list[SeriesAnswer]) -> Reply:
+        (predictor, query, write, _), _, job = started
+        series = whole_series(query, answers)
+        answers.clear()  # a long series' stretches have been copied
+        self._metrics.add_drift(predictor.name, job.drift)
+        return write(Answer(predictor.name, predictor.version, job.setup.names, series, job.notes.sentences()))

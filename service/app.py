@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 from functools import cache, partial
-from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -19,11 +18,13 @@ from gapcast.service.answering import Answerer
 from gapcast.service.lifetime import Lifetime
 from gapcast.service.metrics import Metrics
 from gapcast.service.middleware import Gate, error_response
+from gapcast.service.open_inference.routes import add_open_inference
 from gapcast.service.openapi import describe, errors, task_operation
 from gapcast.service.playground import add_playground
 from gapcast.service.registry import Registry
 from gapcast.service.schemas import ClassifyAnswer, ForecastAnswer, Health, ImputeAnswer, Models
 from gapcast.service.settings import Settings
+from gapcast.version import VERSION
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -43,7 +44,7 @@ def create_app(settings: Settings, registry: Registry) -> FastAPI:
     app = FastAPIOffline(
         title="gapcast",
         summary="Imputes, classifies and forecasts time series with gaps.",
-        version=version("gapcast"),
+        version=VERSION,
         lifespan=lifetime,
         redoc_url=None,
         static_url="/static/docs",
@@ -94,13 +95,17 @@ def create_app(settings: Settings, registry: Registry) -> FastAPI:
         """Fails when only a restart will help."""
         if not answerer.batcher.is_alive:
             raise UnavailableError("the batcher has stopped")
+        if any(predictor.is_broken for predictor in registry):
+            raise UnavailableError("the GPU has stopped answering")
         return Health(status="ok")
 
     @app.get("/health/ready", responses=errors(503))
     async def ready() -> Health:
-        """Also fails from SIGTERM on. The port opens only once the models are loaded and warm."""
+        """Also fails with no model, and from SIGTERM on. The port opens only once the models are loaded and warm."""
         if lifetime.is_draining:
             raise UnavailableError("the server is draining")
+        if not any(registry):
+            raise UnavailableError("the server has no model")
         return await live()
 
     @app.get(
@@ -113,12 +118,17 @@ def create_app(settings: Settings, registry: Registry) -> FastAPI:
         """For Prometheus."""
         return Response(metrics.render(), media_type=CONTENT_TYPE_LATEST)
 
+    add_open_inference(app, registry, answerer, live, ready)
     add_playground(app, registry, answerer)
 
     @app.exception_handler(HTTPException)
-    async def no_such_route(_: Request, error: HTTPException) -> Response:
+    async def no_such_route(request: Request, error: HTTPException) -> Response:
         return error_response(
-            error.status_code, error.detail.lower().replace(" ", "_"), error.detail, dict(error.headers or {})
+            request.scope["path"],
+            error.status_code,
+            error.detail.lower().replace(" ", "_"),
+            error.detail,
+            dict(error.headers or {}),
         )
 
     return app

@@ -1,7 +1,7 @@
 """Runs requests' windows on the engines.
 
 Requests take turns a chunk at a time, so a small one passes a large one. Chunks of one kind that have queued
-share a call, and nothing ever waits for a call to fill.
+share a call, and nothing ever waits for a call to fill. A GPU gets one call at a time, so that they do queue.
 """
 
 import asyncio
@@ -22,6 +22,7 @@ _LOOK_AHEAD = 64
 class Runner(Protocol):
     name: str
     call_work: int
+    takes_turns: bool
 
     def run(self, batch: Batch) -> Arrays: ...
 
@@ -51,6 +52,7 @@ class Batcher:
         self._queue: deque[_Ticket] = deque()
         self._changed = threading.Condition()
         self._closed = False
+        self._busy: set[Runner] = set()
         self._threads = [threading.Thread(target=self._work, name="batcher", daemon=True) for _ in range(threads)]
         for thread in self._threads:
             thread.start()
@@ -85,20 +87,29 @@ class Batcher:
     def _work(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._queue or self._closed)
-                if self._closed:
+                self._changed.wait_for(lambda: self._closed or self._next())
+                if self._closed or not (first := self._next()):
                     return
-                call = self._take()
+                call = self._take(first)
+                if first.runner.takes_turns:
+                    self._busy.add(first.runner)
             if call:
                 self._share(call)
-            del call  # an idle thread must not keep a replaced model alive
+            if first.runner.takes_turns:
+                with self._changed:
+                    self._busy.remove(first.runner)
+                    self._changed.notify()
+            del call, first  # an idle thread must not keep a replaced model alive
 
-    def _take(self) -> list[tuple[_Ticket, int]]:
-        """The next chunk of the first request, and of those behind it that fit in the same call."""
-        first = self._queue[0]
+    def _next(self) -> _Ticket | None:
+        return next((ticket for ticket in self._queue if ticket.runner not in self._busy), None)
+
+    def _take(self, first: _Ticket) -> list[tuple[_Ticket, int]]:
+        """The next chunk of that request, and of those behind it that fit in the same call."""
         kind, room = first.chunks[first.taken].kind, first.runner.call_work
         call = []
-        for ticket in list(islice(self._queue, _LOOK_AHEAD)):
+        start = self._queue.index(first)
+        for ticket in list(islice(self._queue, start, None if first.runner.takes_turns else start + _LOOK_AHEAD)):
             chunk = ticket.chunks[ticket.taken]
             if ticket.done.done():  # failed, or no longer wanted
                 self._queue.remove(ticket)

@@ -20,7 +20,9 @@ from gapcast.series.gridding import EACH, CellLimit, Readings, put_on_grid
 from gapcast.series.known import by_step, read_entries
 from gapcast.series.series import LARGEST_READING, Series
 from gapcast.series.stamps import Stamps, parse_stamps
+from gapcast.service.json_pieces import ITEMS_A_CALL
 from gapcast.service.schemas import JsonRequest, SeriesIn
+from gapcast.service.sizing import check_json, check_names
 
 Read = TypeVar("Read")
 
@@ -29,10 +31,8 @@ _IN_RANGE = f"a number below {LARGEST_READING}"
 _FLAGS = {int, bool, float}
 
 
-def parse_request(body: bytes, most_cells: int) -> JsonRequest:
-    # Parsed, `[],` takes twenty times its three bytes. A cell may bring a flag, a stamp and two lists.
-    if len(body) > 3 * most_cells and body.count(b",") + body.count(b"[") + body.count(b"{") > 5 * most_cells + 1000:
-        raise TooLargeError(f"the body holds far more than the limit of {most_cells:,} cells", "too_many_cells")
+def parse_request(body: bytes) -> JsonRequest:
+    check_json(body)
     try:
         return JsonRequest.model_validate(orjson.loads(body))
     except orjson.JSONDecodeError as error:
@@ -44,6 +44,9 @@ def parse_request(body: bytes, most_cells: int) -> JsonRequest:
 
 def to_query(request: JsonRequest, task: Task, card: Card, most_cells: int) -> tuple[Query, set[int]]:
     """Also gives the channels that were sent as true and false."""
+    check_names(request.channels or [], "channels")
+    check_names((name for each in request.series for name in (each.id, *(each.known or ()))), "an id or a known input")
+    check_names([*request.kinds, *request.all_bounds], "a channel's name")
     row = next(iter(request.series[0].values), None)
     width = len(request.channels or card.channels) or max(len(row) if type(row) is list else 1, 1)
     flags: set[int] = set()
@@ -135,16 +138,18 @@ def _cells(rows: list[Any], place: str, width: int, allowed: set[type], wanted: 
         step, row = next((step, row) for step, row in enumerate(rows) if type(row) is not list or len(row) != width)
         found = len(row) if type(row) is list else quote(row)
         raise InputError(f"{place}[{step}]: expected {counted(width, 'channel')}, found {found}", "shape_mismatch")
-    cells = rows if is_flat else list(chain.from_iterable(rows))
-    if not (types := set(map(type, cells))) <= allowed:
-        index = next(index for index, cell in enumerate(cells) if type(cell) not in allowed)
-        raise InputError(
-            f"{place}{_index(index, width, is_flat)}: expected {wanted}, found {quote(cells[index])}",
-            "bad_number",
-        )
-    if bool in types:
-        flags.update(channel for channel in range(width) if bool in map(type, cells[channel::width]))
-    return np.fromiter(cells, float, len(cells)).reshape(-1, width)
+    numbers = np.empty(len(rows) * width)
+    size = 1 + ITEMS_A_CALL // width  # no call lets go of the interpreter's lock
+    for start in range(0, len(rows), size):
+        cells = rows[start : start + size] if is_flat else list(chain.from_iterable(rows[start : start + size]))
+        if not (types := set(map(type, cells))) <= allowed:
+            index = next(index for index, cell in enumerate(cells) if type(cell) not in allowed)
+            at = _index(start * width + index, width, is_flat)
+            raise InputError(f"{place}{at}: expected {wanted}, found {quote(cells[index])}", "bad_number")
+        if bool in types:
+            flags.update(channel for channel in range(width) if bool in map(type, cells[channel::width]))
+        numbers[start * width : start * width + len(cells)] = np.fromiter(cells, float, len(cells))
+    return numbers.reshape(-1, width)
 
 
 def _require_flags(series: SeriesIn, place: str, width: int, flags: set[int]) -> None:

@@ -1,12 +1,11 @@
 """From an answer to a JSON body."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
 from gapcast.inference.answers import LIKE_READINGS, Answer, Classified, Filled, Future, SeriesAnswer
@@ -14,14 +13,13 @@ from gapcast.inference.options import FIELDS, Options
 from gapcast.series.arrays import Floats
 from gapcast.series.series import Series
 from gapcast.series.stamps import spell_stamps
+from gapcast.service.json_pieces import by_rows, encode, listed
 
-_CELLS_A_CALL = 20_000
+_ITEMS_A_SERIES = 20
 _ORDER = {
     Filled: ("values", "mask", "uncertainty", "lower", "upper", "anomaly", "mean"),
     Future: ("values", "lower", "upper", "existence", "mean"),
 }
-# NaN is written as null, which is wanted: the predictor has refused any NaN that is not a gap.
-_dump = partial(orjson.dumps, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 class Shapes(NamedTuple):
@@ -33,48 +31,47 @@ class Shapes(NamedTuple):
     """The channels that were true and false."""
 
 
-def encode_answer(answer: Answer, options: Options, classes: Sequence[str], shapes: Shapes) -> bytes:
-    body: dict[str, Any] = {"model": answer.model, "version": answer.version, "channels": answer.channels}
+def encode_answer(answer: Answer, options: Options, classes: Sequence[str], shapes: Shapes) -> bytes | Iterator[bytes]:
     writer = _Writer(answer.channels, options, classes, shapes.flags)
-    items = [writer.series(each, is_flat) for each, is_flat in zip(answer.series, shapes.flat, strict=True)]
-    _add_steps(body, items, [each.series for each in answer.series])
-    body["series"] = _in_pieces(items, 8)
-    body["notes"] = answer.notes
-    return _dump(body)
+    body = {"model": answer.model, "version": answer.version, "channels": answer.channels}
+    copies = 1 + len(options.quantiles or []) + (options.samples or 0)
+    steps = max(
+        len(each.future.values if each.future else ()) + len(each.series) * (not each.future or bool(each.filled))
+        for each in answer.series
+    )
+    size = steps * len(answer.channels) * copies + sum(map(len, answer.channels)) // 8
+    series = [each.series for each in answer.series]
+    return _encode(body, series, size, lambda at: writer.series(answer.series[at], shapes.flat[at]), answer.notes)
 
 
-def encode_series(channels: list[str], series: Sequence[Series], notes: list[str]) -> bytes:
+def encode_series(channels: list[str], series: Sequence[Series], notes: list[str]) -> bytes | Iterator[bytes]:
     """As a request would hold them, with the notes on how they were read."""
-    timeline = series[0].timeline
-    items = [
-        {"id": each.id, "values": _in_pieces(each.values, 1 + _CELLS_A_CALL // len(channels))}
-        | ({"timestamps": each.spelled(np.arange(len(each)))} if timeline else {})
-        for each in series
-    ]
-    body = {"channels": channels, "series": items, "notes": notes}
-    _add_steps(body, items, series)
-    return _dump(body)
+
+    def item(index: int) -> dict[str, Any]:
+        own = series[index]
+        return {"id": own.id, "values": by_rows(own.values)} | (
+            {"timestamps": _stamps(own, 0, len(own))} if own.timeline else {}
+        )
+
+    return _encode({"channels": channels}, series, max(each.values.size for each in series), item, notes)
 
 
-def _add_steps(body: dict[str, Any], items: list[dict[str, Any]], series: Sequence[Series]) -> None:
-    """The step that the series share, or else each one's own."""
-    grids = [
-        (item, each.timeline.grid)
-        for item, each in zip(items, series, strict=True)
-        if each.timeline and not each.refusal
-    ]
-    if len({(grid.line, grid.step) for _, grid in grids}) == 1:
-        grids = [(body, grids[0][1])]
-    for place, grid in grids:
-        place["freq"] = grid.freq
+def _encode(
+    body: dict[str, Any], series: Sequence[Series], size: int, item: Callable[[int], dict[str, Any]], notes: list[str]
+) -> bytes | Iterator[bytes]:
+    """No series has more than `size` cells. The step is given once if they share it, and else with each."""
+    grids = {index: each.timeline.grid for index, each in enumerate(series) if each.timeline and not each.refusal}
+    if len({(grid.line, grid.step) for grid in grids.values()}) == 1:
+        body, grids = {**body, "freq": grids.popitem()[1].freq}, {}
+
+    def items(some: slice) -> list[dict[str, Any]]:
+        return [item(at) | {"freq": grids[at].freq} if at in grids else item(at) for at in range(some.start, some.stop)]
+
+    return encode({**body, "series": listed(len(series), size + _ITEMS_A_SERIES, items), "notes": notes})
 
 
-def _in_pieces(items: Any, size: int) -> Any:
-    """A long list, written `size` items at a time. orjson holds the interpreter's lock for as long as a call lasts."""
-    if len(items) <= size:
-        return items
-    pieces = (memoryview(_dump(items[start : start + size]))[1:-1] for start in range(0, len(items), size))
-    return orjson.Fragment(b"[%b]" % b",".join(pieces))
+def _stamps(series: Series, first: int, count: int) -> Any:
+    return listed(count, 1, lambda rows: series.spelled(first + np.arange(rows.start, rows.stop)))
 
 
 class _Writer:
@@ -113,7 +110,7 @@ class _Writer:
     ) -> dict[str, Any]:
         cells: dict[str, Any] = {}
         if series.timeline:
-            cells["timestamps"] = series.spelled(len(series) * isinstance(said, Future) + np.arange(len(said.values)))
+            cells["timestamps"] = _stamps(series, len(series) * isinstance(said, Future), len(said.values))
         for name in _ORDER[type(said)]:
             if name in wanted and (array := getattr(said, name)) is not None:
                 cells[name] = shaped(array, flags if name in LIKE_READINGS else [])
@@ -126,11 +123,13 @@ class _Writer:
             cells["silent"] = said.silent.tolist()
         if said.samples is not None:
             draws = np.moveaxis(said.samples, -1, 0)
-            size = _CELLS_A_CALL // said.values.size
-            cells["samples"] = _in_pieces([shaped(each, flags) for each in np.ascontiguousarray(draws)], 1 + size)
+            cells["samples"] = listed(
+                len(draws), said.values.size, lambda some: [shaped(each, flags) for each in draws[some]]
+            )
         if totals := said.totals:
+            starts = listed(len(totals.steps), 1, lambda some: spell_stamps(totals.starts[some]))
             sums = {name: shaped(getattr(totals, name), []) for name in ("values", "lower", "upper")}
-            cells["totals"] = {"start": spell_stamps(totals.starts), "steps": totals.steps, **sums}
+            cells["totals"] = {"start": starts, "steps": by_rows(totals.steps), **sums}
         for side in self._options.thresholds:
             cells[side] = {"steps": shaped(getattr(said, side), []), "any": getattr(said, f"{side}_any").tolist()}
         return cells
@@ -157,11 +156,14 @@ class _Writer:
 
 def _shaped(array: NDArray[Any], flags: list[int], *, is_flat: bool) -> Any:
     """Step × channel as it was sent, with those channels as true and false."""
-    rows: NDArray[Any] = array.view(np.uint8) if array.dtype == bool else array
-    if flags:
-        rows = _with_flags(rows, flags)
-    rows = np.ascontiguousarray(rows[:, 0] if is_flat else rows)
-    return _in_pieces(rows.tolist() if flags else rows, 1 + _CELLS_A_CALL // array.shape[1])
+    cells: NDArray[Any] = array.view(np.uint8) if array.dtype == bool else array
+
+    def entries(some: slice) -> Any:
+        rows = _with_flags(cells[some], flags) if flags else cells[some]
+        rows = np.ascontiguousarray(rows[:, 0] if is_flat else rows)
+        return rows.tolist() if flags else rows
+
+    return listed(len(cells), cells.shape[1], entries)
 
 
 def _with_flags(values: Floats, flags: list[int]) -> Any:

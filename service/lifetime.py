@@ -2,6 +2,7 @@
 
 import asyncio
 import ctypes
+import multiprocessing
 import platform
 import signal
 import threading
@@ -43,8 +44,15 @@ class Lifetime:
 
     def _watch(self, stopped: threading.Event) -> None:
         """Polls, since change notices do not cross network volumes or a container's mounts."""
+        parent = multiprocessing.parent_process()
         while not stopped.wait(self._settings.reload_seconds or 1):
             _return_free_memory()
+            if parent and not parent.is_alive():  # it was killed, and nothing else would ever stop this worker
+                signal.raise_signal(signal.SIGTERM)
+                parent = None
+            for predictor in self._registry:
+                if predictor.is_broken:
+                    predictor.probe()
             try:
                 if self._settings.reload_seconds:
                     self._registry.refresh()

@@ -20,6 +20,7 @@ from prometheus_client.registry import Collector
 
 from gapcast.inference.drift import Drift
 from gapcast.service.registry import Registry
+from gapcast.version import VERSION
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 _SECONDS = [round(base * 10**power, 5) for power in range(-4, 2) for base in (1, 2.5, 5)]
@@ -58,6 +59,8 @@ class Metrics:
             "phase",
             buckets=_SECONDS,
         )
+        for each in models:  # an autoscaler never removes a pod that has no sample
+            self.phase(each.name, "queue")
         self.batch = labelled(
             Histogram, "batch_windows", "Windows in one call of an engine.", "model", buckets=[2**n for n in range(11)]
         )
@@ -103,7 +106,17 @@ class _Models(Collector):
         )
         for name in self._models.refused:
             refused.add_metric([name], 1)
-        yield from (served, refused)
+        fallback = GaugeMetricFamily(
+            "gapcast_device_fallback", "A model that is on the CPU because the GPU failed.", labels=["model"]
+        )
+        for each in self._models:
+            fallback.add_metric([each.name], bool(each.fallback))
+        missing = GaugeMetricFamily(
+            "gapcast_folders_missing", "Served folders that are gone.", len(self._models.missing)
+        )
+        build = GaugeMetricFamily("gapcast_build_info", "The release that is running.", labels=["version"])
+        build.add_metric([VERSION], 1)
+        yield from (served, refused, fallback, missing, build)
 
 
 def _forget_dead_workers() -> None:

@@ -16,7 +16,7 @@ from gapcast.errors import AuthError, GapcastError
 from gapcast.service.logs import log
 from gapcast.service.metrics import Metrics
 
-_OPEN_PATH = re.compile(r"/|/health/live|/health/ready|/docs|/openapi\.json|/static/.*")
+_OPEN_PATH = re.compile(r"/|(/v2)?/health/(live|ready)|/docs|/openapi\.json|/static/.*")
 _REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
@@ -25,11 +25,13 @@ _HEADERS = {
     503: {"Retry-After": "1"},
 }
 _ERROR_BYTES = 2000
+_NOT_BEGUN = 499  # until an answer starts, the status is nginx's for a client that left
 
 
-def error_response(status: int, code: str, detail: str, headers: dict[str, str] | None = None) -> Response:
+def error_response(path: str, status: int, code: str, detail: str, headers: dict[str, str] | None = None) -> Response:
     detail = detail[:_ERROR_BYTES].encode(errors="replace").decode()
-    while len(body := orjson.dumps({"code": code, "detail": detail})) > _ERROR_BYTES:
+    key = "error" if path.startswith("/v2") else "detail"  # as the Open Inference Protocol has it
+    while len(body := orjson.dumps({"code": code, key: detail})) > _ERROR_BYTES:
         detail = detail[: len(detail) * 3 // 4] + "…"
     return Response(body, status, headers or _HEADERS.get(status), "application/json")
 
@@ -45,8 +47,7 @@ class Gate:
         began, headers = time.perf_counter(), dict(scope["headers"])
         if not _REQUEST_ID.fullmatch(request_id := headers.get(b"x-request-id", b"")):
             request_id = b"%016x" % random.getrandbits(64)
-        # Until an answer starts, the status is nginx's for a client that left.
-        fields: dict[str, Any] = {"request_id": request_id.decode(), "status": 499}
+        fields: dict[str, Any] = {"request_id": request_id.decode(), "status": _NOT_BEGUN}
 
         async def watched(message: Message) -> None:
             if "status" in message:
@@ -66,7 +67,8 @@ class Gate:
                 log(ERROR, known.detail, error, request_id=fields["request_id"])
             else:
                 self._metrics.rejections(known.code).inc()
-            await error_response(known.status, known.code, known.detail)(scope, receive, watched)
+            if fields["status"] == _NOT_BEGUN:  # or else the answer is cut short, which its client sees
+                await error_response(scope["path"], known.status, known.code, known.detail)(scope, receive, watched)
         seconds = time.perf_counter() - began
         endpoint, model = getattr(scope.get("route"), "path", "other"), scope.get("model", "")
         self._metrics.duration(endpoint, model, fields["status"]).observe(seconds)

@@ -33,7 +33,8 @@ def add_playground(app: FastAPI, registry: Registry, answerer: Answerer) -> None
     @routes.get("/playground/example")
     def example(model: str = "") -> Response:
         channels, series = made_up_series(registry.named(model).manifest)
-        return Response(encode_series(channels, [series], []), media_type=JSON)
+        body = encode_series(channels, [series], [])
+        return Response(body if isinstance(body, bytes) else b"".join(body), media_type=JSON)
 
     @routes.post("/playground/read")
     async def read(request: Request) -> Response:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import ray
 from fastapi import FastAPI
 from ray import serve
 
@@ -12,8 +13,9 @@ from gapcast.service.server import EnvironmentSettings, require_key, worker_app
 class Replica:
     def __serve_build_asgi_app__(self) -> FastAPI:
         # A replica cannot know who reaches the cluster's proxy.
-        require_key(EnvironmentSettings(), "Ray Serve")
-        return worker_app()
+        require_key(settings := EnvironmentSettings(), "Ray Serve")
+        # Ray hides no GPU from a replica that asked for none.
+        return worker_app(device="cpu") if settings.device == "auto" and not ray.get_gpu_ids() else worker_app()
 
 
-app: Any = serve.deployment(name="gapcast", max_ongoing_requests=64)(Replica).bind()
+app: Any = serve.deployment(name="gapcast", max_ongoing_requests=64, max_queued_requests=256)(Replica).bind()

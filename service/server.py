@@ -1,11 +1,11 @@
 """`gapcast serve`: reads the settings, loads the models, and runs uvicorn."""
 
 import gc
-import ipaddress
 import os
 import socket
 import sys
 import tempfile
+from functools import partial
 from logging import INFO
 from typing import Any
 
@@ -14,11 +14,14 @@ from fastapi import FastAPI
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from gapcast.errors import InputError, checked
+from gapcast.hosts import is_loopback
 from gapcast.service.app import create_app
 from gapcast.service.logs import log, start_logging
 from gapcast.service.metrics import SHARED_FOLDER
 from gapcast.service.registry import Registry
+from gapcast.service.sending import Impatient
 from gapcast.service.settings import Settings
+from gapcast.version import VERSION
 
 _KEEP_ALIVE = 75  # longer than load balancers' 60 s, or they meet closed connections
 
@@ -30,18 +33,20 @@ class EnvironmentSettings(BaseSettings, Settings):
 def serve(given: dict[str, Any]) -> None:
     """`given` overrides the environment."""
     settings = checked(EnvironmentSettings, **given)
-    if not _is_loopback(settings.host):
+    if not is_loopback(settings.host):
         require_key(settings, f"--host {settings.host}")
-    registry = Registry(settings)
+    start_logging(settings.log_level)
+    registry = Registry(settings, strict=True)
     # Bound here, so that a port in use is one plain message.
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     socket.create_server((settings.host, settings.port), family=family).close()
-    start_logging(settings.log_level)
-    log(INFO, "serving", models={each.name: each.engine.device for each in registry})
+    log(INFO, "serving", version=VERSION, models={each.name: each.engine.device for each in registry})
     options: dict[str, Any] = {
         "host": settings.host,
         "port": settings.port,
         "timeout_keep_alive": _KEEP_ALIVE,
+        "timeout_graceful_shutdown": settings.shutdown_seconds,
+        "http": partial(Impatient, seconds=settings.body_timeout),
         "log_config": None,
         "access_log": False,
         "proxy_headers": False,
@@ -58,10 +63,11 @@ def serve(given: dict[str, Any]) -> None:
         uvicorn.run(f"{__name__}:worker_app", factory=True, workers=settings.workers, **options)
 
 
-def worker_app() -> FastAPI:
-    settings = EnvironmentSettings()
+def worker_app(**given: Any) -> FastAPI:
+    """A worker may replace another at any time, so a bundle that cannot be served does not stop it."""
+    settings = EnvironmentSettings(**given)
     start_logging(settings.log_level)
-    return _tuned(create_app(settings, Registry(settings)))
+    return _tuned(create_app(settings, Registry(settings, strict=False)))
 
 
 def require_key(settings: Settings, exposure: str) -> None:
@@ -75,10 +81,3 @@ def _tuned(app: FastAPI) -> FastAPI:
     gc.freeze()
     gc.set_threshold(50_000)
     return app
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

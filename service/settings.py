@@ -28,9 +28,12 @@ class Settings(ServeOptions):
     max_body_bytes: int = Field(64 * 2**20, ge=1)
     max_cells: int = Field(5_000_000, ge=1)
     max_cell_passes: int = Field(60_000_000, ge=1)
+    max_memory_bytes: int = Field(1_200_000_000, ge=1)
+    max_seconds: int = Field(300, ge=1)
     max_queued_cell_passes: int = Field(100_000_000, ge=1)
     max_queued_requests: int = Field(256, ge=1)
     body_timeout: float = Field(30, gt=0)
     reload_seconds: float = Field(1, ge=0)
     drain_seconds: float = Field(2, ge=0)
+    shutdown_seconds: int = Field(60, ge=1)
     log_level: Literal["info", "warning", "error"] = "info"

@@ -5,22 +5,24 @@ import json
 from collections.abc import Mapping
 from urllib.parse import quote
 
-from starlette.responses import Response
-
 from gapcast.bundle.card import Card
 from gapcast.bundle.signature import Task
 from gapcast.errors import checked
 from gapcast.inference.answers import Answer
 from gapcast.inference.query import Query
+from gapcast.service.asked import Reply
 from gapcast.service.schemas import Addressed
 from gapcast.service.settings import Settings
+from gapcast.service.sizing import check_names
 from gapcast.tables.formats import read_sheet
 from gapcast.tables.media import Format
 from gapcast.tables.options import TableOptions
 from gapcast.tables.queries import read_for
+from gapcast.tables.sheet import check_width
 from gapcast.tables.table import Table, table_of
 from gapcast.tables.writing import write_answer
 
+_STAMP_BYTES = 32
 _NOTES_BYTES = 3000  # proxies allow about 4 KB for all headers
 
 
@@ -45,10 +47,19 @@ def read_table_body(
     sheet = read_sheet(
         body, Format(media_type), 5 * most_cells, most_bytes=most_bytes, options=options, channels=card.channels
     )
+    check_width(sheet.frame.width, most_cells)
+    check_names(sheet.frame.columns, "a column's name")
     return read_for(card, task, sheet, options, now=asked.now, most_cells=most_cells, kinds=asked.kinds)
 
 
-def table_response(table: Table | None, card: Card, query: Query, answer: Answer, media_type: str) -> Response:
+def row_bytes(table: Table | None, query: Query) -> int:
+    """The longest id, which stands on every row of its series; and with samples, all of a row's other text."""
+    longest = max(len(str(each.id).encode()) for each in query.series) + _STAMP_BYTES
+    frame = table.records.frame if table else None
+    return longest + (int(frame.estimated_size()) // frame.height if frame is not None and query.options.samples else 0)
+
+
+def table_reply(table: Table | None, card: Card, query: Query, media_type: str, answer: Answer) -> Reply:
     body = io.BytesIO()
     table = table or table_of(query.series, answer.channels)
     write_answer(table, card, query, [answer.series], body, format := Format(media_type))
@@ -64,4 +75,4 @@ def table_response(table: Table | None, card: Card, query: Query, answer: Answer
         "Gapcast-Version": answer.version,
         "Gapcast-Notes": spelled,
     }
-    return Response(body.getvalue(), headers=headers, media_type=media_type)
+    return Reply(body.getbuffer(), media_type, headers)

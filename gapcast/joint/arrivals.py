@@ -71,7 +71,9 @@ def draw_arrivals(existence: Floats, silent: Floats, is_due: Bools, count: int, 
     losses = 1 - existence
     others = np.maximum((existence * is_due).sum(axis=0) - existence.max(axis=0), 1e-9)
     renewal = np.minimum(np.log((losses.min(axis=0) + 1e-12) / (silent + 1e-12)).clip(0) / others, 1)
-    luck, renewed = rng.random((2, *existence.shape, count), np.float32)
-    steps = np.arange(len(existence))[:, None, None]
-    latest = np.maximum.accumulate(steps * (renewed < (renewal * is_due)[..., None]), axis=0)
-    return np.take_along_axis(luck, latest, axis=0) >= losses[..., None]
+    luck, arrives = rng.random((existence.shape[1], count)), np.empty((*existence.shape, count), bool)
+    for step, (chance, loss) in enumerate(zip(renewal * is_due, losses, strict=True)):
+        is_renewed, fresh = rng.random((2, *luck.shape), np.float32)
+        np.copyto(luck, fresh, where=is_renewed < chance[:, None])
+        np.greater_equal(luck, loss[:, None], out=arrives[step])
+    return arrives

@@ -45,6 +45,7 @@ class Walk:
             for state, share in zip(parts[:, 1:], kept[some], strict=True):
                 state += share * self._state
                 self._state = state
+            self._state = self._state.copy()  # or it would keep all of the parts
             half = np.einsum("spcd,spc->scd", parts, weights[some])
             yield steps[some], np.concatenate([half, -half[..., : self._count // 2]], axis=-1)
 

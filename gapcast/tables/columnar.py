@@ -15,7 +15,7 @@ import polars as pl
 from gapcast.errors import InputError, UnreadableError, quote
 from gapcast.tables import large_parquet
 from gapcast.tables.media import Format
-from gapcast.tables.sheet import BYTES_A_CELL, Sheet, check_size
+from gapcast.tables.sheet import BYTES_A_CELL, Sheet, check_size, check_width
 
 _FRAME_MAGICS = (b"\x04\x22\x4d\x18", b"\x28\xb5\x2f\xfd")
 # A pandas period is a count since 1970: of so many of NumPy's units, after so many.
@@ -34,6 +34,7 @@ def read_parquet(source: Path | bytes, most_cells: int | None, keys: Collection[
 
     opened = io.BytesIO(source) if isinstance(source, bytes) else source
     with _refusing("Parquet"), parquet.ParquetFile(opened, pre_buffer=False) as file:
+        check_width(file.metadata.num_columns, most_cells)
         if most_cells:
             groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
             chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
@@ -69,6 +70,7 @@ def read_arrow(content: bytes, most_cells: int | None) -> pl.DataFrame:
         check_size(_inflated_bytes(content), BYTES_A_CELL * most_cells, "bytes")
     with _refusing("Arrow"):
         table = (ipc.open_file if content.startswith(b"ARROW1") else ipc.open_stream)(content).read_all()
+        check_width(table.num_columns, most_cells)
         if most_cells:  # a column of nulls takes no bytes at all
             cells = sum(_cells(each) for column in table for each in column.chunks)
             check_size(max(table.num_rows, cells), most_cells, "cells")
@@ -79,6 +81,7 @@ def read_arrow(content: bytes, most_cells: int | None) -> pl.DataFrame:
 def read_json_lines(content: bytes, most_cells: int | None) -> pl.DataFrame:
     if most_cells:  # each object gets a cell for every key of any other
         keys = {match[1] for match in re.finditer(rb'"([^"]*)"\s*:', content)}
+        check_width(len(keys), most_cells)
         check_size(len(keys) * content.count(b"{"), most_cells, "cells")
     content = content.removeprefix(b"\xef\xbb\xbf")
     if b"NaN" in content:  # which is no JSON, but is what Python writes for a gap

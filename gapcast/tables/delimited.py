@@ -13,7 +13,7 @@ import polars as pl
 
 from gapcast.errors import InputError, UnreadableError, quote
 from gapcast.tables.header import HEAD_ROWS, TAIL_ROWS, Layout, find_layout, to_sheet
-from gapcast.tables.sheet import ALIGNED, Dots, Sheet, Text, check_size
+from gapcast.tables.sheet import ALIGNED, Dots, Sheet, Text, check_size, check_width
 
 _NO_SEPARATOR = "\x1f"
 _SAMPLE_BYTES = 100_000
@@ -36,6 +36,7 @@ def read_text(content: bytes, encoding: str | None, known: Collection[str], most
     if separator == ALIGNED:
         text, separator = _BLANKS_BETWEEN.sub(b"\t", text), "\t"
         lines = _head(text)
+    check_width(max((line.count(separator) + 1 for line in lines), default=0), most_cells)
     layout, first = _layout(lines, separator, known)
     if len(layout.names) == 1 and separator == "," and all(map(_DECIMAL_COMMA.fullmatch, lines[first:])):
         separator = given = _NO_SEPARATOR

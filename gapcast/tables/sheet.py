@@ -22,6 +22,7 @@ Dots = Literal["decimal", "likely", "doubtful"]
 """How far a file's format shows that the dot in 1.234 is a decimal point."""
 
 _FIRST_TEXTS = 12
+_MOST_COLUMNS = 5000
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,12 @@ class Sheet:
 def check_size(found: int, limit: int, unit: str) -> None:
     if found > limit:
         raise TooLargeError(f"the table expands to {found:,} {unit}, and the limit is {limit:,}", "too_many_cells")
+
+
+def check_width(columns: int, most_cells: int | None) -> None:
+    """Where there are limits. Finding a column's role takes as long as reading thousands of its cells."""
+    if most_cells:
+        check_size(columns, _MOST_COLUMNS, "columns")
 
 
 def as_text(column: pl.Series) -> pl.Series:

@@ -11,7 +11,7 @@ from gapcast.service.batcher import Batcher
 class Doubler:
     """Holds its first call until released, so that requests queue behind it."""
 
-    name, call_work = "doubler", 4
+    name, call_work, takes_turns = "doubler", 4, False
 
     def __init__(self):
         self.calls, self.entered, self.release = [], threading.Event(), threading.Event()

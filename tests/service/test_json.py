@@ -116,7 +116,7 @@ def one(**series):
         ("impute", {**one(), "passes": 1}, 422, "passes: expected 0, or 2 to 64"),
         ("impute", {**one(), "level": "0.9"}, 422, "level"),
         ("impute", {**one(), "anomalies": True, "passes": 0}, 422, "anomalies: expected 10 passes"),
-        ("impute", {**one(), "channels": ["x" * 9000]}, 422, "channels[0]: expected one of 'temp'"),
+        ("impute", {**one(), "channels": ["x" * 900]}, 422, "channels[0]: expected one of 'temp'"),
         ("impute", {**one(), "\\" * 9000: 1}, 422, "unknown field"),
         ("impute", {**one(), "model": "../weather"}, 404, "'plain', 'shops', 'walks', 'weather'"),
         ("impute", {"series": [{"values": [1]}]}, 422, "model: expected one of 'plain', 'walks', 'weather'"),

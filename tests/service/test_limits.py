@@ -1,7 +1,6 @@
 """Small bodies that would grow huge are refused before they do."""
 
 import io
-import re
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ import pyarrow.parquet
 import pytest
 
 from gapcast.tables.media import Format
+from tests.service.extremes import kilobytes
 from tests.serving import running
 
 ROWS = 30_000_000
@@ -67,7 +67,7 @@ def limited():
 
 
 def peak_megabytes(http):
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{http.server.pid}/status").read_text())[1]) / 1000
+    return kilobytes(http, "VmHWM") / 1000
 
 
 @pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="reads the peak memory from /proc")

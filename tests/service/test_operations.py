@@ -1,11 +1,13 @@
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 import yaml
 
-from tests.serving import gapcast_command, readme_requests, running
+import gapcast
+from tests.serving import gapcast_command, metric, readme_requests, running
 
 ROOT = Path(__file__).parents[2]
 WALK = {"series": [{"values": [[0.1, 0.2]] * 4}]}
@@ -79,3 +81,25 @@ def test_serve_refuses_to_start_wrongly(arguments, message):
 def test_serving_and_loading_need_no_torch():
     code = "import sys, gapcast.service.server, gapcast; gapcast.load('gait'); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_version_is_the_same_everywhere(shipped):
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert gapcast.__version__ == shipped.get("/openapi.json").json()["info"]["version"] == version
+    assert gapcast_command("--version").stdout == f"gapcast {version}\n"
+    assert metric(shipped, "gapcast_build_info", version=version) == 1
+
+
+def test_a_server_that_was_never_asked_has_a_sample_for_the_autoscaler(bundles):
+    with running(bundles / "walks") as http:
+        assert 'gapcast_phase_duration_seconds_sum{model="walks",phase="queue"} 0.0' in http.get("/metrics").text
+
+
+def test_the_manifests_probe_paths_that_need_no_key_and_roll_out_without_a_spare_gpu():
+    deployment = next(yaml.safe_load_all((ROOT / "docker/kubernetes.yaml").read_text()))["spec"]
+    predictor = yaml.safe_load((ROOT / "docker/kserve.yaml").read_text())["spec"]["predictor"]
+    assert deployment["strategy"]["rollingUpdate"]["maxSurge"] == 0
+    with running(GAPCAST_API_KEY="sesame") as http:
+        for (container,) in (deployment["template"]["spec"]["containers"], predictor["containers"]):
+            paths = [each["httpGet"]["path"] for name, each in container.items() if name.endswith("Probe")]
+            assert {http.get(path).status_code for path in paths} == {200}

@@ -1,7 +1,9 @@
 import json
 import shutil
+import time
 from dataclasses import replace
 
+import psutil
 import pytest
 
 from gapcast.bundle.manifest import Logistic
@@ -82,3 +84,34 @@ def test_two_hundred_reloads_leak_no_memory(publish, tmp_path):
             sizes.append(megabytes(http))
         assert http.get("/metrics").text.count("gapcast_model_info{") == 1
     assert min(sizes[-20:]) < max(sizes[:20]) + 15
+
+
+def test_a_folder_that_vanishes_is_served_on_and_an_empty_one_is_not_ready(publish, tmp_path):
+    (folder := tmp_path / "served").mkdir()
+    (tmp_path / "live").rename(folder / "live")
+    with running(folder, GAPCAST_RELOAD_SECONDS="0.05") as http:
+        folder.rename(tmp_path / "away")
+        eventually(lambda: metric(http, "gapcast_folders_missing"))
+        time.sleep(0.3)
+        assert http.post("/classify", json=WALK).is_success
+        assert http.get("/health/ready").is_success
+        folder.mkdir()
+        eventually(lambda: http.get("/health/ready").status_code == 503)
+        assert (http.get("/health/live").status_code, metric(http, "gapcast_folders_missing")) == (200, 0)
+
+
+def test_workers_are_replaced_beside_a_refused_bundle_and_die_with_their_parent(publish, tmp_path):
+    publish(1, "other")
+    with running(tmp_path, "--workers", "2") as http:
+
+        def workers():
+            return {each for each in psutil.Process(http.server.pid).children() if "spawn_main" in str(each.cmdline())}
+
+        (tmp_path / "other/classify.onnx").write_bytes(b"damaged")
+        for each in (first := workers()):
+            each.kill()
+        eventually(lambda: http.post("/classify", json=WALK).is_success, 60)
+        assert http.post("/classify", json={**WALK, "model": "other"}).status_code == 503
+        replacements = eventually(lambda: len(found := workers() - first) == 2 and found, 30)
+        http.server.kill()
+        eventually(lambda: not any(each.is_running() and each.status() != "zombie" for each in replacements), 30)
