@@ -28,7 +28,9 @@ CMD ["serve"]
 
 FROM runtime AS cuda
 COPY --from=installed-cuda /opt/gapcast /opt/gapcast
-ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility GAPCAST_DEVICE=cuda
+# GKE mounts the driver under /usr/local/nvidia, and tells the loader nothing.
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility GAPCAST_DEVICE=cuda \
+    LD_LIBRARY_PATH=/usr/local/nvidia/lib64:/usr/local/nvidia/lib
 
 FROM runtime AS cpu
 COPY --from=installed-cpu /opt/gapcast /opt/gapcast

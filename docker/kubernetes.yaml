@@ -4,6 +4,10 @@ kind: Deployment
 metadata:
   name: gapcast
 spec:
+  # By default a new pod would wait for a spare GPU. With one replica, a rollout is therefore a short outage.
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
   selector:
     matchLabels: {app: gapcast}
   template:

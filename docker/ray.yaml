@@ -13,9 +13,10 @@ applications:
     deployments:
       - name: gapcast
         max_ongoing_requests: 64
+        max_queued_requests: 256    # past this, the proxy answers 503
         ray_actor_options:
           num_cpus: 1
-          num_gpus: 0    # 0.25 puts four replicas on a card
+          num_gpus: 0    # the CPU, whatever the node has; 0.25 puts four replicas on a card
         autoscaling_config:
           min_replicas: 2
           max_replicas: 8

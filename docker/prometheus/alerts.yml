@@ -7,6 +7,16 @@ groups:
         labels: {severity: page}
         annotations: {summary: "{{ $labels.instance }} cannot be scraped"}
 
+      # A pod that vanishes takes its target with it, so `up` is never 0. The second half needs kube-state-metrics.
+      - alert: GapcastMissing
+        expr: |
+          absent(up{job="gapcast"})
+            or sum(kube_deployment_status_replicas_available{deployment="gapcast"})
+              < sum(kube_deployment_spec_replicas{deployment="gapcast"})
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: Fewer servers are there than should be}
+
       - alert: GapcastFailing
         expr: |
           sum(rate(gapcast_request_duration_seconds_count{status="500"}[5m]))
@@ -33,6 +43,18 @@ groups:
         for: 2m
         labels: {severity: ticket}
         annotations: {summary: "The bundle of {{ $labels.model }} on disk cannot be served"}
+
+      - alert: GapcastFolderGone
+        expr: max(gapcast_folders_missing) > 0
+        for: 2m
+        labels: {severity: ticket}
+        annotations: {summary: "A served folder is gone, and its models would not outlast a restart"}
+
+      - alert: GapcastOnTheCpu
+        expr: max by (model) (gapcast_device_fallback) == 1
+        for: 2m
+        labels: {severity: ticket}
+        annotations: {summary: "{{ $labels.model }} runs on the CPU, since the GPU failed"}
 
   - name: gapcast-fit
     rules:

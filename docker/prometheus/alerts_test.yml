@@ -96,3 +96,39 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket, model: ward}
             exp_annotations: {summary: ward is sent far more gaps than a day ago}
+
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="gapcast",instance="a"}', values: 1x20 stale}
+      - {series: 'kube_deployment_spec_replicas{deployment="gapcast"}', values: 2x20 stale}
+      - {series: 'kube_deployment_status_replicas_available{deployment="gapcast"}', values: 2x8 1x11 stale}
+    alert_rule_test:
+      - {alertname: GapcastMissing, eval_time: 8m}
+      - alertname: GapcastMissing
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations: {summary: Fewer servers are there than should be}
+      - alertname: GapcastMissing
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: page, job: gapcast}
+            exp_annotations: {summary: Fewer servers are there than should be}
+
+  - interval: 1m
+    input_series:
+      - {series: gapcast_folders_missing, values: 0x5 1x9}
+      - {series: 'gapcast_device_fallback{model="ward"}', values: 0x5 1x9}
+    alert_rule_test:
+      - {alertname: GapcastFolderGone, eval_time: 5m}
+      - {alertname: GapcastOnTheCpu, eval_time: 5m}
+      - alertname: GapcastFolderGone
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations: {summary: "A served folder is gone, and its models would not outlast a restart"}
+      - alertname: GapcastOnTheCpu
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: ticket, model: ward}
+            exp_annotations: {summary: "ward runs on the CPU, since the GPU failed"}
