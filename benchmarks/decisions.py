@@ -17,6 +17,7 @@ from gapcast.evaluation.metrics import brier, calibration_error
 from gapcast.inference.options import Options
 from gapcast.inference.predictor import Predictor
 from gapcast.inference.query import Query
+from gapcast.series.gaps import interpolate
 
 SHARES = {"below": 0.2, "above": 0.8}
 """Thresholds are these quantiles of each channel's readings; for a forecast, of those in its last eight horizons."""
@@ -40,6 +41,7 @@ def totals(bench: Bench) -> None:
     for gap, own in zip(HOURS, np.reshape(found, (-1, len(HOURS), 2)).mean(axis=0), strict=True):
         row("days with an outage of", gap, *own)
     row("all outages", *np.mean(found, axis=0))
+    row("the same as counters", *(np.mean(each) for each in np.reshape(list(_as_counters(bench)), (-1, len(HOURS))).T))
 
     predictor, found = Predictor.of(general_bundle("forecast"), "cpu"), []
     for task in tasks(bench):
@@ -53,6 +55,18 @@ def totals(bench: Bench) -> None:
         found.append(_covers(task.truth.sum(axis=1), *np.transpose(bands)))
         row(task.name, *found[-1])
     row("the suite's horizons", *np.mean(found, axis=0))
+
+
+def _as_counters(bench: Bench) -> Iterator[float]:
+    """For each outage case, of a meter that adds up the amounts by which each channel is above its lowest."""
+    for case in outage_cases(bench.data):
+        used = interpolate(case.truth) - np.nanmin(case.truth, axis=0)
+        used[0] = 0
+        totals = (
+            gapcast.load("general").impute(np.where(case.hidden, np.nan, used.cumsum(axis=0)), totals=case.day).totals
+        )
+        rises = np.add.reduceat(used, totals.start)
+        yield np.mean(((totals.lower <= rises) & (rises <= totals.upper))[totals.upper > totals.lower])
 
 
 def _covers(truth: np.ndarray, lower: np.ndarray, upper: np.ndarray, added_up: np.ndarray) -> list[float]:

@@ -1,6 +1,6 @@
 """Times each task through each interface as the rows grow, and the memory of a large file.
 
-`python -m benchmarks.interfaces`, on an idle machine. It uses the shipped models on generated readings.
+`python -m benchmarks.interfaces [--no-large]`, on an idle machine. It uses the shipped models on generated readings.
 """
 
 import io
@@ -23,16 +23,20 @@ from benchmarks.harness import row
 from gapcast.tables.media import Format
 from tests.serving import GAPCAST, running
 
-# The task, the model, the steps in a series, the channels, and the numbers of rows.
+# The task, the model, the steps in a series, the channels, the numbers of rows, and options.
 SHAPES = [
-    ("impute", "gait", None, 13, (100, 10_000, 100_000)),
-    ("classify", "gait", 11, 13, (11, 5500, 55_000)),
-    ("forecast", "parking", 672, 1, (672, 33_600, 336_000)),
-    ("impute", "general-impute", None, 1, (100_000,)),
-    ("impute", "general-impute", None, 500, (500,)),
-    ("impute", "general-impute", 20, 1, (100_000,)),
-    ("forecast", "general-forecast", 20, 1, (100_000,)),
-    ("forecast", "general-forecast", 150, 1, (150, 75_000)),
+    ("impute", "gait", None, 13, (100, 10_000, 100_000), {}),
+    ("classify", "gait", 11, 13, (11, 5500, 55_000), {}),
+    ("forecast", "parking", 672, 1, (672, 33_600, 336_000), {}),
+    ("impute", "general-impute", None, 1, (100_000,), {}),
+    ("impute", "general-impute", None, 500, (500,), {}),
+    ("impute", "general-impute", 20, 1, (100_000,), {}),
+    ("forecast", "general-forecast", 20, 1, (100_000,), {}),
+    ("forecast", "general-forecast", 150, 1, (150, 75_000), {}),
+    ("forecast", "general-forecast", 150, 2, (150, 30_000), {"known": "c1"}),
+    ("impute", "general-impute", 1000, 2, (1000, 20_000), {"totals": "1d"}),
+    ("impute", "general-impute", 1000, 2, (1000,), {"samples": 100}),
+    ("forecast", "general-forecast", 150, 1, (150, 30_000), {"samples": 100}),
 ]
 _LARGE = 50_000_000
 _OPTIONS = ["--passes", "0", "--id", "id", "--time", "time"]
@@ -64,34 +68,49 @@ def fastest(work: Callable[[], object]) -> float:
     return min(times)
 
 
-def interfaces(http: httpx.Client, task: str, model: gapcast.Model, frame: pl.DataFrame, folder: Path) -> list[float]:
-    name, channels, roles = model.card.name, frame.columns[2:], {"id": "id", "time": "time"}
+def interfaces(
+    http: httpx.Client, task: str, model: gapcast.Model, frame: pl.DataFrame, folder: Path, **asked: str | int
+) -> list[float]:
+    """With `known`, the last channel is an input, which goes on for 24 steps after the readings."""
+    name, known = model.card.name, [asked.pop("known")] if "known" in asked else []
+    channels, asked = [each for each in frame.columns[2:] if each not in known], {"passes": 0, **asked}
+    roles = {"id": "id", "time": "time", **({"known": known[0]} if known else {})}
+    is_ahead = pl.int_range(pl.len()).reverse().over("id") < 24 * len(known)
+    frame = frame.with_columns(
+        pl.when(~is_ahead).then(pl.col(each).fill_null(0.5) if known else pl.col(each)) for each in channels
+    )
     frame.write_csv(folder / "in.csv")
     parquet = io.BytesIO()
     frame.write_parquet(parquet)
-    parts = frame.partition_by("id")
+    parts = frame.filter(~is_ahead).partition_by("id")
     arrays = [each.select(channels).to_numpy(order="c") for each in parts]
+    inputs = {each: [part[each].to_numpy() for part in frame.partition_by("id")] for each in known}
     series = [
         {"id": part["id"][0], "timestamps": part["time"].to_list(), "values": values}
-        for part, values in zip(parts, arrays, strict=True)
+        | ({"known": {each: inputs[each][index] for each in known}} if known else {})
+        for index, (part, values) in enumerate(zip(parts, arrays, strict=True))
     ]
     json = orjson.dumps(
-        {"model": name, "channels": channels, "series": series, "passes": 0}, option=orjson.OPT_SERIALIZE_NUMPY
+        {"model": name, "channels": channels, "series": series, **asked}, option=orjson.OPT_SERIALIZE_NUMPY
     )
     remote = gapcast.Client(str(http.base_url)).model(name)
 
     def post(body: bytes, kind: str) -> Callable[[], object]:
-        url = f"/{task}" if kind == "application/json" else f"/{task}?passes=0&model={name}&id=id&time=time"
-        return lambda: http.post(url, content=body, headers={"content-type": kind}).raise_for_status()
+        parameters = {} if kind == "application/json" else {"model": name, **roles, **asked}
+        return lambda: http.post(
+            f"/{task}", params=parameters, content=body, headers={"content-type": kind}
+        ).raise_for_status()
 
-    command = [*GAPCAST, task, name, folder / "in.csv", *_OPTIONS, "--out", folder / "out.csv"]
+    flags = [part for option, value in (roles | asked).items() for part in (f"--{option}", str(value))]
+    command = [*GAPCAST, task, name, folder / "in.csv", *flags, "--out", folder / "out.csv"]
+    by_steps = asked | ({"totals": 48} if "totals" in asked else {})  # an array has no dates
     ways = [
-        lambda: getattr(model, task)(arrays, passes=0),
-        lambda: getattr(model, task)(frame, passes=0, **roles).to_frame(),
+        lambda: getattr(model, task)(arrays, known=inputs, **by_steps),
+        lambda: getattr(model, task)(frame, **roles, **asked).to_frame(),
         post(json, "application/json"),
         post((folder / "in.csv").read_bytes(), Format.CSV.value),
         post(parquet.getvalue(), Format.PARQUET.value),
-        lambda: getattr(remote, task)(frame, passes=0, **roles).to_frame(),
+        lambda: getattr(remote, task)(frame, **roles, **asked).to_frame(),
         lambda: subprocess.run(command, check=True, capture_output=True),
     ]
     return [1000 * fastest(way) for way in ways]
@@ -127,12 +146,16 @@ def peak_memory(folder: Path) -> None:
 def main(folder: Path) -> None:
     row("ms", "series × steps × channels", "NumPy", "Polars", "JSON", "CSV body", "Parquet body", "Client", "command")
     with running() as http:
-        for task, name, length, channels, sizes in SHAPES:
+        for task, name, length, channels, sizes, asked in SHAPES:
             model = gapcast.load(name)
             for rows in sizes:
-                times = interfaces(http, task, model, readings(model, rows, length, channels), folder)
+                times = interfaces(http, task, model, readings(model, rows, length, channels), folder, **asked)
                 shape = f"{rows // (length or rows):,} × {length or rows:,} × {channels}"
-                row(f"{task}, {name}", shape, *(f"{each:.1f}" if each < 100 else f"{each:,.0f}" for each in times))
+                row(
+                    ", ".join([task, name, *asked]),
+                    shape,
+                    *(f"{each:.1f}" if each < 100 else f"{each:,.0f}" for each in times),
+                )
     readings(gapcast.load("general"), 20_000, None, 5).write_csv(folder / "in.csv")
     for name, arguments in (
         ("--help", ["--help"]),
@@ -142,7 +165,8 @@ def main(folder: Path) -> None:
             name,
             round(1000 * fastest(partial(subprocess.run, [*GAPCAST, *arguments], check=True, capture_output=True))),
         )
-    peak_memory(folder)
+    if "--no-large" not in sys.argv:
+        peak_memory(folder)
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ def worst_series(cells: Estimates, backtest: Backtest, series: Sequence[Series])
 
 def widest_bands(cells: Estimates, backtest: Backtest, series: Sequence[Series]) -> list[Widest]:
     """Beside the range of the series' own readings; one for each channel of each series at most."""
-    names = backtest.manifest.channel_names
+    cells, names = select(cells, ~np.isnan(cells.truth)), backtest.manifest.channel_names
     ends = np.full((2, len(series), len(names)), np.nan)
     ends[..., backtest.columns] = np.concatenate([extremes(each.values) for each in series], axis=1)
     lowest, highest = ends[:, cells.member, cells.channel]

@@ -120,6 +120,7 @@ class Joint:
         until = np.where(after >= self._readings.shape[1], _NEVER, (after - numbers).astype(np.float32))
         deviation = np.zeros(since.shape)
         deviation[:, -marginals.floor.shape[1] :] = marginals.spread()
+        deviation[..., self._is_counter] = 0  # or its rise over a day within a long gap would seem too certain
         return self._dependence.chains(since, until, deviation)
 
     def _marginals(self, modelled: Modelled, steps: range, answers: Sequence[Estimated]) -> Marginals:
@@ -140,13 +141,11 @@ class Joint:
         """Series × step × channel × draw."""
         readings = self._readings[:, steps.start : steps.stop]
         samples = readings[..., None].repeat(self._options.samples or 0, axis=-1)
-        lowest, highest = (each[..., None] for each in self._given.ends)
-        digits = 100 * np.fmax(np.fmax(highest - lowest, 1e-6 * np.abs(highest)), 1e-90)
         for member, walk in enumerate(self._walks):
-            own, scaler = Chains(*(each[:, member] for each in chains)), Scaler(lowest[member], digits[member])
+            own = Chains(*(each[:, member] for each in chains))
             for some, scores in walk.scores(own, np.flatnonzero(is_open[member].any(axis=1))):
                 cells = marginals.of((member, some))
-                values = scaler.tidy(cells.at(scores))
+                values = _rounded(cells.at(scores), cells)
                 np.maximum(values, cells.floor[..., None], out=values)
                 samples[member, some] = np.minimum(values, cells.ceiling[..., None], out=values)
         if not self._given.coding.is_plain:
@@ -209,6 +208,13 @@ class Joint:
             Walk(rng, self._options.samples or 0, channels, [each[member] for each in mixings])
             for member, rng in enumerate(self._generators)
         ]
+
+
+def _rounded(draws: Floats, cells: Marginals) -> Floats:
+    """To four digits of each cell's spread, which keeps JSON short. A reading's are put back by its bounds."""
+    spread = np.fmax(np.fmax(cells.knots[-1] - cells.knots[0], 1e-9 * np.abs(cells.knots[0])), 1e-90)
+    spread = np.fmin(spread, np.where(cells.ceiling > cells.floor, cells.ceiling - cells.floor, np.inf))
+    return Scaler(spread, 1000 * spread[..., None]).tidy(draws)
 
 
 def _with_fields(answers: Sequence[Answered], fields: dict[str, Any]) -> Iterator[Answered]:
