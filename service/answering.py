@@ -81,9 +81,7 @@ class Answerer:
     async def answer(self, task: Task, request: Request) -> Response:
         """For a body of JSON or a table."""
         types = media_types(request)
-        response = await self.answer_with(partial(read_request, task, request, types, self._settings), request, *types)
-        self._has_read_csv |= types[0] == Format.CSV.value
-        return response
+        return await self.answer_with(partial(read_request, task, request, types, self._settings), request, *types)
 
     async def answer_with(self, read: Reader, request: Request, sent: str = JSON, wanted: str = JSON) -> Response:
         with ExitStack() as claims:
@@ -98,6 +96,7 @@ class Answerer:
                     self._is_warm(wanted) and is_short and started.cost.cells < _INLINE_CSV_CELLS
                 )
                 reply = await self._answer(started, request, claim, phases, is_quick)
+            self._has_read_csv |= sent == Format.CSV.value
             return respond(reply, claims, self._pool)
 
     async def read(self, request: Request) -> Response:

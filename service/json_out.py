@@ -16,6 +16,7 @@ from gapcast.series.stamps import spell_stamps
 from gapcast.service.json_pieces import by_rows, encode, listed
 
 _ITEMS_A_SERIES = 20
+_EVERY_FIELD = {name for names in FIELDS.values() for name in names}
 _ORDER = {
     Filled: ("values", "mask", "uncertainty", "lower", "upper", "anomaly", "mean"),
     Future: ("values", "lower", "upper", "existence", "mean"),
@@ -77,7 +78,7 @@ def _stamps(series: Series, first: int, count: int) -> Any:
 class _Writer:
     def __init__(self, channels: list[str], options: Options, classes: Sequence[str], flags: Collection[int]) -> None:
         self._channels, self._options, self._classes, self._flags = channels, options, classes, flags
-        self._wanted = {name for names in FIELDS.values() for name in names if options.wants(name)}
+        self._wanted = _EVERY_FIELD if options.fields is None else options.fields
 
     def series(self, answer: SeriesAnswer, is_flat: bool) -> dict[str, Any]:
         series, traits = answer.series, answer.traits

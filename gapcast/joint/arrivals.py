@@ -6,11 +6,10 @@ Arrays are series × step × channel.
 import numpy as np
 
 from gapcast.series.arrays import Bools, Floats, Ints
-from gapcast.series.scaling import Scaler
-from gapcast.series.seasons import own_periods
 
 REMEMBERED_STEPS = 2048
 _FEWEST_CYCLES = 3
+_LIKELY_PERIODS = (7, 24)
 _SELDOM = 0.1  # of a usual phase's readings
 _BY_CHANCE = 0.02
 _TAIL = 0.7  # silences longer than n steps are as rare as n to minus this power, until a series shows its own
@@ -20,15 +19,13 @@ _PRIOR_SILENCES = 1.0
 def due_steps(is_read: Bools, periods: Ints, horizon: int) -> Bools:
     """Of the history and the horizon: all but those at which a channel is regularly never read, as a shop's Sundays.
 
-    `periods` is series × channel × 2. A channel whose values show no season may still be read by one.
+    `periods` is series × channel × 2. A channel whose values show no season may still be read by the week or the day.
     """
     count, length, channels = is_read.shape
     is_due = np.ones((count, length + horizon, channels), bool)
     if is_read.all():
         return is_due
-    if (has_none := (periods < 2).all(axis=-1, keepdims=True)).any():
-        own = own_periods(is_read.astype(float), Scaler(np.zeros(1), np.ones(1)))[..., None]
-        periods = np.where(has_none, own * [1, 7], periods)
+    periods = np.where((periods < 2).all(axis=-1, keepdims=True), _LIKELY_PERIODS, periods)
     for period in set(periods.ravel().tolist()):
         if period < 2 or (cycles := length // period) < _FEWEST_CYCLES:
             continue

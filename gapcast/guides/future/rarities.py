@@ -4,7 +4,7 @@ import numpy as np
 
 from gapcast.series.arrays import Floats
 from gapcast.series.scaling import Scaler
-from gapcast.series.statistics import observed_mean, observed_quantiles
+from gapcast.series.statistics import observed_quantiles
 
 _STEPS = 256
 _BUSY, _RARE = 0.3, 0.08  # shares of readings above the lowest, between which the blur begins to tell
@@ -17,9 +17,10 @@ def sharpened(quantiles: Floats, history: Floats, lowest: Floats, scaler: Scaler
     `quantiles` is scaled, and is series × step ahead × channel × quantile. The others are series × step × channel.
     """
     rises = history[:, -_STEPS:] - lowest
-    rarity = (_BUSY - observed_mean(np.sign(rises))) / (_BUSY - _RARE)
-    if not (rarity > 0).any():
+    resting, busy = (each.sum(axis=1, keepdims=True) for each in (rises == 0, rises > 0))
+    if not (busy < resting).any():
         return quantiles
+    rarity = (_BUSY - busy / np.maximum(busy + resting, 1)) / (_BUSY - _RARE)
     (usual,) = observed_quantiles(np.where(rises > 0, rises / scaler.spread, np.nan), [0.5])
     above = np.maximum(quantiles - scaler.exact(lowest)[..., None], 0)
     kept = np.minimum(above / (_SMALL * usual[..., None]), 1) ** (2 * rarity.clip(0, 1)[..., None])
