@@ -116,9 +116,13 @@ def _without_season(table: Floats, steps: Ints, season: int) -> Floats:
 
 def _against_earlier(table: Floats, steps: Ints, day: int) -> tuple[Floats, Bools]:
     """Less the mean of the last few readings at that time of day; and which readings had any."""
-    earlier, total = np.zeros_like(table), np.zeros(len(steps), np.float32)
-    for back, weight in enumerate(_EARLIER if day > 1 else _EARLIER_WITHOUT_A_DAY, 1):
-        weights = np.float32(weight) * ((steps[back:] - steps[:-back]) % day == 0)
-        earlier[:, back:] += weights * table[:, :-back]
-        total[back:] += weights
-    return (table - earlier / np.maximum(total, 1e-9)) * (total > 0), total > 0
+    shares = _EARLIER if day > 1 else _EARLIER_WITHOUT_A_DAY
+    weights = np.zeros((len(shares), len(steps)), np.float32)
+    for back, share in enumerate(shares, 1):
+        weights[back - 1, back:] = share * ((steps[back:] - steps[:-back]) % day == 0)
+    total = weights.sum(axis=0)
+    weights /= np.maximum(total, 1e-9)
+    left, scratch = table * (total > 0), np.empty_like(table)
+    for back, own in enumerate(weights, 1):
+        left[:, back:] -= np.multiply(table[:, :-back], own[back:], out=scratch[:, back:])
+    return left, total > 0
