@@ -63,8 +63,8 @@ function beneath({ task, answer, channels, channel }, x, steps, ahead) {
   }
   const windows = answer.windows ?? [{ end: x(steps.at(-1)), probabilities: answer.probabilities }];
   const traces = Object.keys(answer.probabilities).map((name) => {
-    const kept = thin(range(0, windows.length), (index) => windows[index].probabilities[name]).map((index) => windows[index]);
-    const [ends, y] = [kept.map((each) => each.end), kept.map((each) => each.probabilities[name])];
+    const kept = thin(range(0, windows.length), (index) => windows[index].probabilities?.[name] ?? null).map((index) => windows[index]);
+    const [ends, y] = [kept.map((each) => each.end), kept.map((each) => each.probabilities?.[name] ?? null)];
     return { x: ends, y, name: asText(name), mode: "lines+markers", marker: { size: 4 } };
   });
   return { title: "Class probabilities", traces, axis };

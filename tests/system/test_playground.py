@@ -125,3 +125,11 @@ def test_it_asks_for_the_key_until_it_is_right(visit):
 
 def test_the_api_page_works_offline(visit, shipped):
     assert visit(shipped.base_url.join("/docs")).wait_for_selector("text=/forecast").is_visible()
+
+
+def test_a_recording_that_falls_silent_is_drawn_with_a_gap_in_its_classes(page, tmp_path):
+    page.select_option("#model", "gait")
+    settled(page)
+    readings = [None if 20 < step < 60 else step % 5 for step in range(80)]
+    assert "It ends as" in upload(page, tmp_path / "in.csv", pl.DataFrame({"time": range(80), "gyro_x": readings}))
+    assert page.evaluate("() => chart.data.find(each => each.name == 'flat').y.includes(null)")
