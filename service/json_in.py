@@ -47,8 +47,13 @@ def to_query(request: JsonRequest, task: Task, card: Card, most_cells: int) -> t
     check_names(request.channels or [], "channels")
     check_names((name for each in request.series for name in (each.id, *(each.known or ()))), "an id or a known input")
     check_names([*request.kinds, *request.all_bounds], "a channel's name")
-    row = next(iter(request.series[0].values), None)
+    first = next((each for each in request.series if each.values), request.series[0])
+    row = next(iter(first.values), None)
     width = len(request.channels or card.channels) or max(len(row) if type(row) is list else 1, 1)
+    for each in request.series if first.values else []:
+        if not each.values and not each.timestamps:  # it stands as one empty step, and so gets an error of its own
+            each.values, each.mask, each.known = [[None] * width], None, None
+            each.timestamps = first.timestamps and first.timestamps[:1]
     flags: set[int] = set()
     readings = _of_each(request, lambda series, place: _readings(series, place, width, flags))
     if flags:

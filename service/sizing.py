@@ -1,6 +1,6 @@
 """What a request will take, worked out before it is admitted.
 
-The constants are upper bounds from `benchmarks/extremes.py`, on the shipped general models, which cost the most.
+The constants were set by `benchmarks/extremes.py`, on the shipped general models, which cost the most.
 """
 
 from collections.abc import Iterable
@@ -11,6 +11,7 @@ from gapcast.guides.blocks import SHARED_STEPS, takes_guides
 from gapcast.inference.job import PIECE_CELLS
 from gapcast.inference.predictor import Predictor
 from gapcast.inference.query import Query
+from gapcast.series.periods import longest_period
 from gapcast.service.settings import Settings
 
 LONGEST_NAME, MOST_SERIES = 1000, 200_000
@@ -94,8 +95,16 @@ class _Size:
             total += longest * width * (_WINDOWED_BYTES + distribution)
         if self._is_guided:
             total += min(longest, 2 * SHARED_STEPS) * width * _GUIDED_BYTES * (1 + 2 * options.anomalies)
+        total += self._totalled_steps() * width * _JOINT_BYTES
         lines = min(len(self._lengths) * width, max(width, PIECE_CELLS // (copies * min(self._lengths))))
         return total + lines * (bool(options.thresholds) * _THRESHOLD_LINE_BYTES + (options.samples or 0) * _DRAW_BYTES)
+
+    def _totalled_steps(self) -> int:
+        """A series' periods are all held to its end, and a forecast's first reaches back into the history."""
+        period, longest = self._options.totals, max(self._lengths)
+        if not (period and (steps := longest_period(self._query.series[0], period))):
+            return 0
+        return min(longest, steps) if self._query.task == "forecast" else min(longest, 4 * longest // steps)
 
     def answer_bytes(self, row_bytes: int | None) -> int:
         draws = self._options.samples or 0

@@ -160,6 +160,12 @@ def test_one_bad_clock_does_not_fail_the_ward(shipped):
     assert "in series 'good'" in post(shipped, "impute", 422, series=[{"id": "good", "values": [1, "x"]}])["detail"]
 
 
+def test_a_series_with_no_rows_fails_only_itself(shipped):
+    series = [{"id": "new", "values": [], "timestamps": []}, as_json(SITES)[0]]
+    empty, answered = post(shipped, "forecast", series=series, now=series[1]["timestamps"][-1], totals="1d")["series"]
+    assert (empty["error"]["code"], len(answered["values"])) == ("no_observations", 24)
+
+
 def test_a_table_answers_the_others_too(shipped):
     now = SITES["time"].max() - timedelta(hours=1)
     for model in (GENERAL, gapcast.Client(str(shipped.base_url)).model("general")):

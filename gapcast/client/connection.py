@@ -20,7 +20,7 @@ from gapcast.hosts import is_loopback
 _PASSING = (429, 502, 503, 504)
 _DROPPED = (httpx.NetworkError, httpx.RemoteProtocolError, httpx.ConnectTimeout)
 _LONGEST_WAIT = 30  # seconds
-_BACK_OFF = tenacity.wait_exponential_jitter(0.2, _LONGEST_WAIT, jitter=0.2)
+_BACK_OFF = tenacity.wait_exponential(multiplier=0.2, max=_LONGEST_WAIT) + tenacity.wait_random(0, 0.2)
 
 
 class Client:

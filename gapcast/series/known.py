@@ -63,7 +63,7 @@ def steps_covered(series: Sequence[Series]) -> int | None:
 def check_known(series: Sequence[Series], needed: Sequence[str], horizons: Sequence[int] | None) -> None:
     """Each series has the inputs that the model was trained with, and they reach a forecast's `horizons`."""
     for member, each in enumerate(series):
-        if each.refusal or not (each.known or needed):
+        if not (each.known or needed) or not each.mask.any():
             continue
         whose = f"series {quote(member if each.id is None else each.id)}" if len(series) > 1 else "the series"
         if (columns := known_columns(each)) > _MOST_COLUMNS:
