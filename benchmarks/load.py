@@ -3,10 +3,11 @@
 import os
 import subprocess
 import tempfile
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 import numpy as np
@@ -18,14 +19,31 @@ from benchmarks.harness import HERE, PEER_PYTHON
 from tests.serving import GAPCAST, running
 
 CORES = sorted(os.sched_getaffinity(0))
+BODIES = 64
 _SCRIPT = """
-wrk.method, wrk.headers["Content-Type"] = "POST", "application/json"
-wrk.body = io.open("%s"):read("*a")
+local requests, turn = {}, 0
+function init(files)
+  for _, file in ipairs(files) do
+    table.insert(requests, io.open(file, "rb"):read("*a"))
+  end
+end
+function request()
+  turn = turn % #requests + 1
+  return requests[turn]
+end
 function done(summary)
   local failed = summary.errors.status + summary.errors.timeout + summary.errors.read
   print(summary.requests / summary.duration * 1e6, failed)
 end
 """
+
+
+class Load(NamedTuple):
+    """Bodies that are sent in turn, so that no cache is flattered."""
+
+    path: str
+    bodies: list[bytes]
+    headers: Mapping[str, str] = {"Content-Type": "application/json"}
 
 
 def ours(*arguments: Any, cores: list[int] = CORES[:1]) -> AbstractContextManager[httpx.Client]:
@@ -41,16 +59,20 @@ def pinned(cores: list[int]) -> list[str]:
     return ["taskset", "-c", ",".join(map(str, cores))]
 
 
-def wrk(http: httpx.Client, path: str, body: bytes, clients: int, seconds: int) -> float:
+def wrk(http: httpx.Client, load: Load, clients: int, seconds: int) -> float:
     """Requests a second, sent from the last core. It ends once the server has caught up."""
     with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "body").write_bytes(body)
-        Path(scratch, "post.lua").write_text(_SCRIPT % Path(scratch, "body"))
-        options = f"-t 1 -c {clients} -d {seconds} --timeout 60 -s {scratch}/post.lua {http.base_url.join(path)}"
-        printed = subprocess.check_output([*pinned(CORES[-1:]), "wrk", *options.split()], text=True)
+        files = [Path(scratch, str(index)) for index in range(len(load.bodies))]
+        for file, body in zip(files, load.bodies, strict=True):
+            headers = {"Host": "localhost", "Content-Length": len(body), **load.headers}
+            lines = [f"POST {load.path} HTTP/1.1", *(f"{name}: {value}" for name, value in headers.items()), "", ""]
+            file.write_bytes("\r\n".join(lines).encode() + body)
+        Path(scratch, "post.lua").write_text(_SCRIPT)
+        options = f"-t 1 -c {clients} -d {seconds} --timeout 60 -s {scratch}/post.lua {http.base_url} --"
+        printed = subprocess.check_output([*pinned(CORES[-1:]), "wrk", *options.split(), *files], text=True)
     rate, failed = map(float, printed.split()[-2:])
     assert not failed, printed
-    http.post(path, content=body).raise_for_status()
+    http.post(load.path, content=load.bodies[0], headers=load.headers).raise_for_status()
     return rate
 
 
@@ -61,8 +83,28 @@ def readings(shape: tuple[int, ...], missing: float) -> np.ndarray:
     return np.where(rng.random(shape) < missing, np.nan, (100 + 30 * cycle + rng.normal(0, 5, shape)).round(1))
 
 
-def request(series: np.ndarray, **fields: Any) -> bytes:
-    return orjson.dumps({"series": [{"values": each} for each in series], **fields}, option=orjson.OPT_SERIALIZE_NUMPY)
+def request(series: Iterable[np.ndarray], *, stamped: bool = False, **fields: Any) -> bytes:
+    """Stamps are half an hour apart, from a time that differs from one series to the next."""
+    items: list[dict[str, Any]] = [{"values": each} for each in series]
+    for item in items if stamped else []:
+        first = np.datetime64("2026-01-05T00:00:00") + np.timedelta64(30, "m") * int(np.nansum(item["values"]) % 9999)
+        item["timestamps"] = (first + np.timedelta64(30, "m") * np.arange(len(item["values"]))).astype(str).tolist()
+    return orjson.dumps({"series": items, **fields}, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def tensors(model: str, series: np.ndarray, **parameters: Any) -> Load:
+    """A request for each series, in the Open Inference Protocol's binary form, that asks for the values alone."""
+    cells = series.astype(np.float32)
+    values = {"name": "values", "datatype": "FP32", "shape": [1, *cells.shape[1:]]}
+    header = orjson.dumps(
+        {
+            "inputs": [values | {"parameters": {"binary_data_size": cells[0].nbytes}}],
+            "outputs": [{"name": "values", "parameters": {"binary_data": True}}],
+            "parameters": parameters,
+        }
+    )
+    bodies = [header + each.tobytes() for each in cells]
+    return Load(f"/v2/models/{model}/infer", bodies, {"Inference-Header-Content-Length": str(len(header))})
 
 
 def default_models(folder: Path) -> Path:

@@ -1,32 +1,69 @@
-"""gapcast beside its peers over HTTP: `python -m benchmarks.speed`, on an idle Linux machine with wrk.
+"""gapcast beside its peers over HTTP: `python -m benchmarks.speed [WORD...]`, on an idle Linux machine with wrk.
 
-Each server has the first core and wrk the last. Turns alternate, and a figure is the median of three.
+Each server has the first core and wrk the last. Turns alternate, and a figure is the median of three. With
+words, only the rows whose names have one are run.
 """
 
 import subprocess
+import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from contextlib import ExitStack
+from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 import httpx
 import numpy as np
 import polars as pl
 
 from benchmarks.harness import row
-from benchmarks.load import CORES, default_models, ours, pinned, readings, request, theirs, wrk
+from benchmarks.load import BODIES, CORES, Load, default_models, ours, pinned, readings, request, tensors, theirs, wrk
 from tests.serving import GAPCAST, megabytes, under_load
 
-STAY, HISTORIES = readings((1, 48, 37), 0.8), readings((32, 672), 0.3)
+STAYS, HISTORIES = readings((BODIES, 48, 37), 0.8), readings((4 * BODIES, 672), 0.3)
 SECONDS = 2
 
 
-def race(name: str, servers: list[httpx.Client], path: str, body: bytes, clients: int) -> None:
-    """gapcast's requests a second, the peer's, and the ratio."""
-    seconds = SECONDS * (1 + (clients > 1))
-    turns = [[wrk(http, path, body, clients, each) for http in servers] for each in (1, *[seconds] * 3)]
-    own, peer = np.median(turns[1:], axis=0)
-    row(name, f"{clients} clients", f"{own:,.0f}", f"{peer:,.1f}", f"{own / peer:.2f}×")
+def race(name: str, servers: list[httpx.Client], loads: list[Load], many: tuple[int, ...] = (1, 16)) -> None:
+    """gapcast's requests a second, the peer's, and the ratio, for each number of clients. One load may serve both."""
+    for clients in many if any(word in name for word in sys.argv[1:] or [""]) else ():
+        seconds = SECONDS * (1 + (clients > 1))
+        turns = [
+            [wrk(http, load, clients, each) for http, load in zip(servers, cycle(loads))]
+            for each in (1, *[seconds] * 3)
+        ]
+        own, peer = np.median(turns[1:], axis=0)
+        row(name, f"{clients} clients", f"{own:,.0f}", f"{peer:,.1f}", f"{own / peer:.2f}×")
+
+
+def one_each(path: str, series: Iterable[np.ndarray], **fields: Any) -> Load:
+    return Load(path, [request([each], **fields) for each in series])
+
+
+def shortened(series: np.ndarray) -> list[np.ndarray]:
+    """To between half of their steps and all."""
+    lengths = np.random.default_rng(0).integers(series.shape[1] // 2, series.shape[1] + 1, len(series))
+    return [each[:length] for each, length in zip(series, lengths, strict=True)]
+
+
+def imputations(servers: list[httpx.Client]) -> None:
+    plain = one_each("/impute", STAYS, passes=0)
+    race("impute, K = 0", servers, [plain])
+    race("impute, stamps", servers, [one_each("/impute", STAYS, passes=0, stamped=True)])
+    race("impute, 24 to 48 steps", servers, [one_each("/impute", shortened(STAYS), passes=0)])
+    race("impute, binary values; the peer on JSON", servers, [tensors("icu", STAYS, passes=0), plain])
+    race("impute, K = 10", servers, [one_each("/impute", STAYS, passes=10)])
+
+
+def forecasts(model: str, servers: list[httpx.Client]) -> None:
+    single = HISTORIES[:BODIES]
+    race(f"forecast, {model}", servers, [one_each("/forecast", single, horizon=48)])
+    race(f"forecast, {model}, stamps", servers, [one_each("/forecast", single, horizon=48, stamped=True)])
+    race(f"forecast, {model}, 336 to 672 steps", servers, [one_each("/forecast", shortened(single), horizon=48)])
+    wide = [request(HISTORIES[first : first + 32], horizon=48) for first in range(0, 3 * BODIES, 3)]
+    race(f"forecast, {model}, 32 series", servers, [Load("/forecast", wide)], (1,))
 
 
 def throughput(models: Path) -> None:
@@ -34,15 +71,12 @@ def throughput(models: Path) -> None:
         trained, general, saits, bolt, empty = (
             stack.enter_context(each) for each in (ours(models), ours(), *map(theirs, ("saits", "bolt", "empty")))
         )
-        for passes in (0, 10):
-            for clients in (1, 16):
-                race(f"impute, K = {passes}", [trained, saits], "/impute", request(STAY, passes=passes), clients)
-        for name, http in (("trained", trained), ("general", general)):
-            for count, clients in ((1, 1), (1, 16), (32, 1)):
-                body = request(HISTORIES[:count], horizon=48)
-                race(f"forecast {count}, {name}", [http, bolt], "/forecast", body, clients)
-        race("tiny, against an empty route", [general, empty], "/impute", b'{"series":[{"values":[1,2,null,4]}]}', 1)
-        cells = request(readings((1, 10_000, 10), 0.2), passes=0), request(HISTORIES[np.arange(200) % 32], horizon=48)
+        imputations([trained, saits])
+        forecasts("trained", [trained, bolt])
+        forecasts("general", [general, bolt])
+        tiny = np.where(np.arange(4) == 2, np.nan, readings((BODIES, 4), 0))
+        race("four steps, against an empty route", [general, empty], [one_each("/impute", tiny)], (1,))
+        cells = request(readings((1, 10_000, 10), 0.2), passes=0), request(HISTORIES[:200], horizon=48)
         seconds = [
             min(http.post(path, content=body).elapsed.total_seconds() for _ in range(5))
             for http, path, body in zip((general, bolt), ("/impute", "/forecast"), cells, strict=True)
@@ -52,7 +86,7 @@ def throughput(models: Path) -> None:
 
 def fairness(models: Path) -> None:
     """Timed one by one, since wrk's percentiles make up for requests that it could not send."""
-    small, large = request(STAY, passes=0), request(readings((1, 27_100, 37), 0.8))
+    small, large = request(STAYS[:1], passes=0), request(readings((1, 27_100, 37), 0.8))
 
     def p99(http: httpx.Client) -> str:
         times, deadline = [], time.monotonic() + 12
@@ -83,7 +117,7 @@ def two_cores(models: Path) -> None:
         rates = []
         for cores, workers in ((CORES[:1], 1), (CORES[:2], 1), (CORES[:2], 2)):
             with ours(models, "--workers", workers, cores=cores) as http:
-                rates.append(max(wrk(http, "/impute", request(STAY, passes=passes), 32, each) for each in (2, 3)))
+                rates.append(max(wrk(http, one_each("/impute", STAYS, passes=passes), 32, each) for each in (2, 3)))
         row(
             f"K = {passes}: 2 threads, and 2 workers, over one core", *(f"{each / rates[0]:.2f}×" for each in rates[1:])
         )
@@ -101,6 +135,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         folder = default_models(Path(scratch))
         throughput(folder)
-        fairness(folder)
-        start()
-        two_cores(folder)
+        if not sys.argv[1:]:
+            fairness(folder)
+            start()
+            two_cores(folder)

@@ -17,6 +17,8 @@ def saits(device: str = "cpu") -> Run:
 
     @torch.inference_mode()
     def run(values: np.ndarray, fields: dict) -> dict[str, np.ndarray]:
+        if values.shape[1] < 48:  # its length is fixed
+            values = np.pad(values, ((0, 0), (48 - values.shape[1], 0), (0, 0)), constant_values=np.nan)
         cells = torch.from_numpy(values).to(device).expand(1 + fields.get("passes", 10), *values.shape)
         mask = ~cells.isnan()
         mask[1:] &= torch.rand(mask[1:].shape, device=device) > 0.1

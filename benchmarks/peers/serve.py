@@ -14,6 +14,15 @@ from fastapi import FastAPI, Request, Response
 BATCH = 32
 
 
+def padded(batches: list[np.ndarray]) -> np.ndarray:
+    """With gaps before the shorter ones, which is how both peers take series of different lengths."""
+    longest = max(each.shape[1] for each in batches)
+    joined = np.full((sum(map(len, batches)), longest, *batches[0].shape[2:]), np.nan, np.float32)
+    for stop, each in zip(np.cumsum(list(map(len, batches))), batches, strict=True):
+        joined[stop - len(each) : stop, -each.shape[1] :] = each
+    return joined
+
+
 def batching(run: Run) -> Callable:
     waiting: list[tuple[np.ndarray, dict, asyncio.Future]] = []
     turn, thread = asyncio.Lock(), ThreadPoolExecutor(1)
@@ -26,7 +35,7 @@ def batching(run: Run) -> Callable:
             if not own.done():
                 count = max(BATCH // len(waiting[0][0]), 1)
                 taken, waiting[:count] = waiting[:count], []
-                found = await loop.run_in_executor(thread, run, np.concatenate([each[0] for each in taken]), fields)
+                found = await loop.run_in_executor(thread, run, padded([each[0] for each in taken]), fields)
                 rows = iter(dict(zip(found, each, strict=True)) for each in zip(*found.values(), strict=True))
                 for values, _, future in taken:
                     future.set_result([next(rows) for _ in values])
