@@ -108,10 +108,11 @@ def level_of(quantile: float) -> float:
 
 
 @lru_cache(maxsize=256)
-def quantile_weights(level: float) -> Floats:
-    """`QUANTILES` × 3: what gives the median, and the distances from it to that level's lower and upper bound."""
-    lower, median, upper = _between_quantiles([(1 - level) / 2, 0.5, (1 + level) / 2])
-    return np.array([median, median - lower, upper - median], np.float32).T
+def quantile_weights(levels: tuple[float, ...]) -> Floats:
+    """Level × `QUANTILES` × 3: what gives the median, and the distances from it to the lower and the upper bound."""
+    lower, upper = (_between_quantiles((1 + side * level) / 2 for level in levels) for side in (-1, 1))
+    median = _between_quantiles([0.5] * len(levels))
+    return np.stack([median, median - lower, upper - median], axis=-1, dtype=np.float32)
 
 
 @cache

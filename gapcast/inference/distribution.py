@@ -49,11 +49,14 @@ class Modelled(NamedTuple):
         return Modelled._make([by_level, *(None if each is None else each[:, steps] for each in self[1:-1]), None])
 
 
-def where_steady(panel: Panel, estimate: Estimate, level: float) -> Estimate:
-    """Equal readings show no scale but their own size. The more there are, the less likely the next is to differ."""
+def where_steady(panel: Panel, estimate: Estimate, deviations: float | Floats) -> Estimate:
+    """Equal readings show no scale but their own size. The more there are, the less likely the next is to differ.
+
+    `deviations` is a normal distribution's half-width at the estimate's level.
+    """
     if panel.steady is None:
         return estimate
-    half = normal_factor(level) / (panel.readings + 1)
+    half = deviations / (panel.readings + 1)
     return estimate.overrule(panel.steady, Estimate(np.zeros_like(half), half, half))
 
 

@@ -84,9 +84,11 @@ def _in_order(modelled: Modelled, options: Options, is_angle: Bools) -> Floats:
     tail = round((1 - options.level) / 2, 9)
     marks, limits = [tail, 0.5, round(1 - tail, 9)], [-np.inf, lower, value, upper, np.inf]
     between = [
-        np.clip(found[each], limits[bisect_right(marks, each)], limits[bisect_left(marks, each) + 1]) for each in asked
+        np.minimum(np.maximum(found[each], limits[bisect_right(marks, each)]), limits[bisect_left(marks, each) + 1])
+        for each in asked
     ]
-    return np.where(is_angle, list(found.values()), np.maximum.accumulate(between))
+    ordered: Floats = np.maximum.accumulate(between)
+    return np.where(is_angle, list(found.values()), ordered) if is_angle.any() else ordered
 
 
 def _mean(modelled: Modelled, bounds: Bounds) -> Floats:
@@ -96,7 +98,7 @@ def _mean(modelled: Modelled, bounds: Bounds) -> Floats:
     values = np.minimum(np.maximum(values, bounds.floor[..., None]), bounds.ceiling[..., None])
     lowest, highest = values[..., 0], values[..., -1]
     digits = 10 ** np.ceil(np.log10(_MEAN_DIGITS / (highest - lowest + 1e-7 * np.abs(highest) + 1e-200)))
-    mean = np.clip(np.rint(values @ shares * digits) / digits, lowest, highest)
+    mean = np.minimum(np.maximum(np.rint(values @ shares * digits) / digits, lowest), highest)
     return mean if modelled.mean is None else np.where(np.isnan(modelled.mean), mean, modelled.mean)
 
 

@@ -15,7 +15,7 @@ from gapcast.inference.encoding import Windows, decode, encode, encode_histories
 from gapcast.inference.notes import Notes
 from gapcast.inference.panel import fit_panel
 from gapcast.inference.setup import Setup
-from gapcast.intervals import MAP_LEVEL, QUANTILES, normal_factor, quantile_shares, quantile_weights, reach
+from gapcast.intervals import MAP_LEVEL, QUANTILES, quantile_shares, quantile_weights, reach
 from gapcast.series.arrays import Floats, Ints
 from gapcast.series.scaling import Scaler
 from gapcast.series.seasons import own_periods, seasonal_mean
@@ -57,15 +57,17 @@ class Forecasting:
         quantiles, groups = answered.get("quantiles"), reach(np.arange(1, self._horizon + 1))
         if quantiles is not None:
             quantiles = sharpened(quantiles, self._history, panel.ends[0], panel.scaler)
-        by_level, factors = {}, {level: table.take(groups, axis=0) for level, table in setup.forecast_factors.items()}
-        for level, factor in factors.items():
-            if quantiles is None:
-                value, below, above = answered["value"], answered["below"], answered["above"]
-            else:
-                value, below, above = np.moveaxis(quantiles @ quantile_weights(level), -1, 0)
-            estimate = self._where_blind(Estimate(value, factor * below, factor * above), level)
-            by_level[level] = in_users_units(panel, where_steady(panel, estimate, level))
-        outcomes = self._outcomes(by_level[MAP_LEVEL], quantiles, factors[MAP_LEVEL])
+        # All levels are worked on at once, along a first axis.
+        factors = setup.forecast_factors.take(groups, axis=1)[:, None]
+        if quantiles is None:
+            value, below, above = answered["value"], answered["below"], answered["above"]
+        else:
+            value, below, above = np.moveaxis(quantiles @ quantile_weights(setup.levels)[:, None, None], -1, 0)
+        below, above = factors * below, factors * above
+        estimate = self._where_blind(Estimate(np.broadcast_to(value, below.shape), below, above))
+        fields = in_users_units(panel, where_steady(panel, estimate, setup.normal_factors))
+        by_level = dict(zip(setup.levels, fields.swapaxes(0, 1), strict=True))
+        outcomes = self._outcomes(by_level[MAP_LEVEL], quantiles, factors[setup.levels.index(MAP_LEVEL)])
         return Modelled(by_level, existence=self._existence(answered["existence"]), outcomes=outcomes)
 
     @property
@@ -133,7 +135,7 @@ class Forecasting:
                     dates[:] = calendar(each.timeline, len(each) + np.arange(ahead))
         return features
 
-    def _where_blind(self, estimate: Estimate, coverage: float) -> Estimate:
+    def _where_blind(self, estimate: Estimate) -> Estimate:
         """The graph saw no reading of a silent channel, so it gets the seasonal mean of its last window of them.
 
         A channel that was never read gets its median in training.
@@ -141,13 +143,13 @@ class Forecasting:
         panel, blind = self._panel, self._blind
         if blind is None:
             return estimate
-        level = np.zeros(estimate.value.shape) + panel.scaler.center
+        level = np.zeros(estimate.value.shape[1:]) + panel.scaler.center
         for member, _, channel in np.argwhere(blind & panel.seen):
             readings = panel.values[member, :, channel]
             last = int(np.flatnonzero(~np.isnan(readings))[-1])
             history = readings[max(last + 1 - self._setup.manifest.window, 0) :, None]
             level[member, :, channel] = seasonal_mean(history, self._periods[member, channel, 0], self._horizon)[:, 0]
-        half = normal_factor(coverage) * panel.deviation
+        half = self._setup.normal_factors * panel.deviation
         return estimate.overrule(blind, Estimate(panel.scaler.exact(level), half, half))
 
     def _existence(self, logit: Floats) -> Floats:

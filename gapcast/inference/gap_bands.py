@@ -70,7 +70,7 @@ class GapBands:
                 estimate = Estimate(estimate.value, *np.hypot(estimate[1:], drift))
         if longest > (long := min(self._size, _LONG_GAP)):
             estimate = within_range(panel, estimate, (gaps.length > long) & self._between_readings(), level)
-        return where_steady(panel, estimate, level)
+        return where_steady(panel, estimate, normal_factor(level))
 
     def _across_long_gaps(self, estimate: Estimate, gaps: Gaps, long: Bools, level: float) -> Estimate:
         """Away from a long gap's edges the graph sees no reading, and has no idea how little it knows."""

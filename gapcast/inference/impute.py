@@ -113,8 +113,8 @@ class Imputing:
 
     def _values_alone(self, value: Floats) -> Modelled:
         nothing = np.zeros_like(value)
-        value = where_steady(self._panel, Estimate(value, nothing, nothing), MAP_LEVEL).value
-        return Modelled({self._options.level: in_users_units(self._panel, Estimate(value, nothing, nothing))}, nothing)
+        estimate = where_steady(self._panel, Estimate(value, nothing, nothing), 0)
+        return Modelled({self._options.level: in_users_units(self._panel, estimate)}, nothing)
 
     def _rows_to_ask(self) -> Bools | None:
         """The graph's rows that have a gap, and some others for the checks on drift. None for all."""

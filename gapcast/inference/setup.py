@@ -7,7 +7,7 @@ import numpy as np
 
 from gapcast.bundle.manifest import PASS_CLASSES, SHARES, Manifest
 from gapcast.errors import listing
-from gapcast.intervals import LEVELS, MAP_LEVEL, REACHES, Bands
+from gapcast.intervals import LEVELS, MAP_LEVEL, REACHES, Bands, normal_factor
 from gapcast.series.arrays import Floats, Ints
 from gapcast.series.names import match_channels
 from gapcast.series.scaling import Scaler
@@ -44,9 +44,12 @@ class Setup:
         """The calibrated error's part in the uncertainty map. Calibration itself needs the passes' spread alone."""
         self.impute_factors = {each: self._factors(bands, each) for each in (*levels, MAP_LEVEL)}
         least = LEVELS[0] * manifest.guides_forecasts  # its narrow intervals are narrow already
-        self.forecast_factors = {
-            each: self._factors(calibration.forecast, max(each, least)) for each in (*levels, MAP_LEVEL)
-        }
+        self.levels = tuple(dict.fromkeys((*levels, MAP_LEVEL)))
+        self.forecast_factors = np.array(
+            [self._factors(calibration.forecast, max(each, least)) for each in self.levels]
+        )
+        """Level × reach × channel."""
+        self.normal_factors = np.array(list(map(normal_factor, self.levels)))[:, None, None, None]
         self.surprises = np.array(calibration.surprises)[self.columns] if calibration.surprises else None
         """Channel × share: the quantiles of a normal reading's surprise."""
         self.usual_surprise = 0 if self.surprises is None else self.surprises[:, SHARES.index(0.9)]

@@ -43,24 +43,32 @@ def due_steps(is_read: Bools, periods: Ints, horizon: int) -> Bools:
 
 def chance_of_silence(is_read: Bools, is_due: Bools, existence: Floats) -> Floats:
     """Series × channel: that the first reading that is due is lost, times that such a silence lasts so long."""
-    length, losses = is_read.shape[1], 1 - existence
-    ahead = is_due[:, length:]
-    due = np.maximum(ahead.sum(axis=1, keepdims=True), 1)
-    first = (losses * (ahead.cumsum(axis=1) * ahead == 1)).sum(axis=1, keepdims=True)
-    present = begun = lasted = np.zeros_like(due)
-    if not is_read.all():
-        is_lost = is_due[:, :length] & ~is_read & np.logical_or.accumulate(is_read, axis=1)
-        lost = is_lost.cumsum(axis=1, dtype=np.int32)
-        silence = lost - np.maximum.accumulate(lost * is_read, axis=1)
-        present, silence = silence[:, -1:], silence * is_lost
-        begun, lasted = ((silence == present + each).sum(axis=1, keepdims=True) for each in (1, due))
+    losses = 1 - existence
+    least, most = losses.prod(axis=1), losses.min(axis=1)
+    if is_read.all():
+        chance = losses[:, 0] * losses.shape[1] ** -_TAIL
+    else:
+        ahead = is_due[:, is_read.shape[1] :]
+        first = (losses * (ahead.cumsum(axis=1) * ahead == 1)).sum(axis=1)
+        chance = first * _share_that_lasts(is_read, is_due, np.maximum(ahead.sum(axis=1), 1), most / (first + 1e-9))
+    within: Floats = np.minimum(np.maximum(chance, least), most).round(6)
+    return within
 
-    least, most = losses.prod(axis=1, keepdims=True), losses.min(axis=1, keepdims=True)
+
+def _share_that_lasts(is_read: Bools, is_due: Bools, due: Ints, foreseen: Floats) -> Floats:
+    """Of the silences that got one step further than the present one, those that lost `due` more readings in all.
+
+    `foreseen` is that share by the network, which has a say once a silence has begun.
+    """
+    is_lost = is_due[:, : is_read.shape[1]] & ~is_read & np.logical_or.accumulate(is_read, axis=1)
+    lost = is_lost.cumsum(axis=1, dtype=np.int32)
+    silence = lost - np.maximum.accumulate(lost * is_read, axis=1)
+    present, silence = silence[:, -1], silence * is_lost
+    begun, lasted = ((silence == (present + each)[:, None]).sum(axis=1) for each in (1, due))
     expected = ((present + 1) / (present + due)) ** _TAIL
-    expected = np.where(present > 0, np.sqrt(expected * most / (first + 1e-9)), expected)
-    lasts = (lasted + _PRIOR_SILENCES * expected) / (begun + _PRIOR_SILENCES)
-    chance: Floats = np.minimum(np.maximum(first * lasts, least), most)[:, 0].round(6)
-    return chance
+    expected = np.where(present > 0, np.sqrt(expected * foreseen), expected)
+    share: Floats = (lasted + _PRIOR_SILENCES * expected) / (begun + _PRIOR_SILENCES)
+    return share
 
 
 def draw_arrivals(existence: Floats, silent: Floats, is_due: Bools, count: int, rng: np.random.Generator) -> Bools:
