@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from itertools import repeat
+from operator import attrgetter, sub
 
 import numpy as np
 
@@ -18,7 +20,8 @@ LARGEST_TICK = 2**62 - 1  # any two can be subtracted in 64 bits
 SAMPLE = 500_000  # stamps that are enough to show a step or a phase, and that are worked on at a time
 
 _EPOCH = datetime(1970, 1, 1)
-_TICK = timedelta(microseconds=1)
+_PARTS = ("days", "seconds", "microseconds")
+_ITEMS_A_CALL = 20_000  # none lets go of the interpreter's lock
 
 
 @dataclass(frozen=True)
@@ -68,9 +71,9 @@ def parse_stamp(stamp: str | int, place: str) -> Stamps:
 def parse_stamps(items: Sequence[object], place: str) -> Stamps:
     """Reads integers, or ISO 8601 text. `place` names an item in errors, with `{}` for its index."""
     if type(items[0]) is int:
-        for index, item in enumerate(items):
-            if type(item) is not int or abs(item) > LARGEST_TICK:
-                raise _refuse(place.format(index), "an integer below 2^62", item)
+        if set(map(type, items)) != {int} or max(map(abs, items)) > LARGEST_TICK:  # type: ignore[arg-type]
+            index = next(at for at, item in enumerate(items) if type(item) is not int or abs(item) > LARGEST_TICK)
+            raise _refuse(place.format(index), "an integer below 2^62", items[index])
         return Stamps(np.array(items, np.int64), dated=False)
 
     wanted = "an ISO 8601 date or time"
@@ -79,20 +82,38 @@ def parse_stamps(items: Sequence[object], place: str) -> Stamps:
 
 def parse_iso(items: Sequence[object], wanted: str, refuse: Callable[[int, str], Exception]) -> Stamps:
     """`refuse` is given the index of an item, and what was expected there."""
-    ticks: list[int] = []
-    offsets: list[int] = []
+    ticks, offsets = np.empty(len(items), np.int64), []
+    for start in range(0, len(items), _ITEMS_A_CALL):
+        some = items[start : start + _ITEMS_A_CALL]
+        try:
+            moments = list(map(datetime.fromisoformat, some))  # type: ignore[arg-type]
+            epoch = _EPOCH.replace(tzinfo=datetime.fromisoformat(str(items[0])).tzinfo and UTC)
+            ticks[start : start + len(some)] = _ticks(list(map(sub, moments, repeat(epoch))))
+        except (TypeError, ValueError):
+            raise _first_wrong(items, wanted, refuse) from None
+        if epoch.tzinfo:
+            offsets.append(_ticks(list(map(datetime.utcoffset, moments))))  # type: ignore[arg-type]
+    if not offsets:
+        return Stamps(ticks, True)
+    every = np.concatenate(offsets)
+    return Stamps(ticks + every, True, every)
+
+
+def _ticks(spans: Sequence[timedelta]) -> Ints:
+    days, seconds, rest = (np.fromiter(map(attrgetter(part), spans), np.int64, len(spans)) for part in _PARTS)
+    return days * DAY + seconds * SECOND + rest
+
+
+def _first_wrong(items: Sequence[object], wanted: str, refuse: Callable[[int, str], Exception]) -> Exception:
+    kinds = set()
     for index, item in enumerate(items):
         try:
-            moment = datetime.fromisoformat(item)  # type: ignore[arg-type]
+            kinds.add(datetime.fromisoformat(item).tzinfo is None)  # type: ignore[arg-type]
         except (TypeError, ValueError):
-            raise refuse(index, wanted) from None
-        if (offset := moment.utcoffset()) is not None:
-            offsets.append(offset // _TICK)
-            moment = moment.replace(tzinfo=None)
-        ticks.append((moment - _EPOCH) // _TICK)
-        if len(offsets) not in (0, len(ticks)):
-            raise refuse(index, "a UTC offset on every stamp or on none")
-    return Stamps(np.array(ticks, np.int64), True, np.array(offsets, np.int64) if offsets else None)
+            return refuse(index, wanted)
+        if len(kinds) > 1:
+            break
+    return refuse(index, "a UTC offset on every stamp or on none")
 
 
 def spell_stamps(stamps: Stamps) -> list[str] | list[int]:
