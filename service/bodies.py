@@ -31,6 +31,10 @@ def media_types(request: Request) -> tuple[str, str]:
     return sent, max(qualities, key=qualities.__getitem__, default=same)
 
 
+def wants_packed(request: Request) -> bool:
+    return "application/json;cells=base64" in request.headers.get("accept", "").lower().replace(" ", "")
+
+
 async def read_body(request: Request, settings: Settings, claim: Claim) -> bytes:
     def check(size: int) -> None:
         if size > settings.max_body_bytes:

@@ -1,6 +1,7 @@
 """From an answer to a JSON body."""
 
 import math
+from binascii import b2a_base64
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -30,10 +31,12 @@ class Shapes(NamedTuple):
     """The series that were a flat list."""
     flags: Collection[int]
     """The channels that were true and false."""
+    packed: bool = False
+    """Whether cells are wanted as base64 in place of either."""
 
 
 def encode_answer(answer: Answer, options: Options, classes: Sequence[str], shapes: Shapes) -> bytes | Iterator[bytes]:
-    writer = _Writer(answer.channels, options, classes, shapes.flags)
+    writer = _Writer(answer.channels, options, classes, shapes)
     body = {"model": answer.model, "version": answer.version, "channels": answer.channels}
     copies = 1 + len(options.quantiles or []) + (options.samples or 0)
     steps = max(
@@ -76,8 +79,8 @@ def _stamps(series: Series, first: int, count: int) -> Any:
 
 
 class _Writer:
-    def __init__(self, channels: list[str], options: Options, classes: Sequence[str], flags: Collection[int]) -> None:
-        self._channels, self._options, self._classes, self._flags = channels, options, classes, flags
+    def __init__(self, channels: list[str], options: Options, classes: Sequence[str], shapes: Shapes) -> None:
+        self._channels, self._options, self._classes, self._shapes = channels, options, classes, shapes
         self._wanted = _EVERY_FIELD if options.fields is None else options.fields
 
     def series(self, answer: SeriesAnswer, is_flat: bool) -> dict[str, Any]:
@@ -85,8 +88,8 @@ class _Writer:
         if error := answer.error:
             return {"id": series.id, "error": {"code": error.code, "detail": error.detail}}
         assert traits
-        shaped = partial(_shaped, is_flat=is_flat)
-        flags = [channel for channel in self._flags if traits.kinds[channel] == "state"]
+        shaped = _packed if self._shapes.packed else partial(_shaped, is_flat=is_flat)
+        flags = [channel for channel in self._shapes.flags if traits.kinds[channel] == "state"]
         results = self._classified(answer.classified, series) if answer.classified else {}
         if answer.future:
             results = self._cells(answer.future, series, shaped, flags, self._wanted)
@@ -165,6 +168,15 @@ def _shaped(array: NDArray[Any], flags: list[int], *, is_flat: bool) -> Any:
         return rows.tolist() if flags else rows
 
     return listed(len(cells), cells.shape[1], entries)
+
+
+def _packed(array: NDArray[Any], flags: list[int]) -> Any:
+    """Step × channel as little-endian doubles, in pieces of base64. A state is 0 or 1 there, whatever the `flags`."""
+
+    def entries(some: slice) -> list[str]:
+        return [b2a_base64(np.ascontiguousarray(array[some], "<f8").data, newline=False).decode()]
+
+    return listed(len(array), array.shape[1], entries)
 
 
 def _with_flags(values: Floats, flags: list[int]) -> Any:

@@ -9,7 +9,7 @@ from gapcast.bundle.signature import Task
 from gapcast.errors import InputError
 from gapcast.inference.answers import Answer
 from gapcast.service.asked import Asked, Choose, Reply
-from gapcast.service.bodies import JSON
+from gapcast.service.bodies import JSON, wants_packed
 from gapcast.service.json_in import parse_request, to_query
 from gapcast.service.json_out import Shapes, encode_answer
 from gapcast.service.settings import Settings
@@ -31,7 +31,7 @@ def read_request(
         fields = parse_request(body)
         predictor = choose(fields.model, task)
         query, flags = to_query(fields, task, predictor.card, settings.max_cells)
-        shapes = Shapes([type(series.values[0]) is not list for series in fields.series], flags)
+        shapes = Shapes([type(series.values[0]) is not list for series in fields.series], flags, wants_packed(request))
         fields.series.clear()  # the query's options are this object, which would keep all of the parsed numbers
     else:
         from gapcast.service.table_bodies import parse_parameters, read_table_body
@@ -43,7 +43,7 @@ def read_request(
         query = query_of(table, task, options)
         check_names(query.channels or [], "a channel's name")
         flags = {channel for channel, name in enumerate(table.dataset.channels) if name in table.records.states}
-        shapes = Shapes([False] * len(query.series), flags)
+        shapes = Shapes([False] * len(query.series), flags, wants_packed(request))
 
     if wanted == JSON:
 

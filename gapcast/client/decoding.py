@@ -1,7 +1,9 @@
 """From one series of a JSON answer back to arrays."""
 
+from binascii import a2b_base64
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,8 +22,12 @@ _BY_CELL = ("values", "lower", "upper", "uncertainty", "anomaly", "existence", "
 
 
 def decode_future(item: Item, series: Series, horizon: int, options: Options) -> Future:
-    blank = Future.blank(horizon, series.values.shape[1], options)
-    return replace(blank, silent=_numbers(item.get("silent", blank.silent)), **_estimates(item, series, slice(None)))
+    fields = _estimates(item, series, slice(None))
+    if "silent" in item:
+        fields["silent"] = _numbers(item["silent"])
+    if options.fields is None:
+        return Future(**fields)
+    return replace(Future.blank(horizon, series.values.shape[1], options), **fields)
 
 
 def decode_filled(
@@ -33,6 +39,8 @@ def decode_filled(
         start, end = _steps(sent, [fault["start"], fault["end"]])
         faults[start : end + 1, channels.index(fault["channel"])] = FAULTS.index(fault["kind"])
     fields: dict[str, Any] = {"mean": None, "fault": (faults * sent.mask)[kept], **_estimates(item, series, kept)}
+    if options.fields is None:
+        return Filled(mask=sent.mask[kept], **fields)
     return replace(Filled.blank(sent.values[kept], options), **fields)
 
 
@@ -55,19 +63,27 @@ def decode_classified(
 
 
 def _estimates(item: Item, series: Series, kept: slice) -> dict[str, Any]:
-    fields: dict[str, Any] = {name: _numbers(item[name][kept]) for name in _BY_CELL if name in item}
+    cells = partial(_cells, channels=series.values.shape[1])
+    fields: dict[str, Any] = {name: cells(item[name])[kept] for name in _BY_CELL if name in item}
     if "quantiles" in item:
-        fields["quantiles"] = np.moveaxis(_numbers(list(item["quantiles"].values())), 0, -1)[kept]
+        fields["quantiles"] = np.stack(list(map(cells, item["quantiles"].values())), axis=-1)[kept]
     if "samples" in item:
-        fields["samples"] = np.moveaxis(_numbers(item["samples"]), 0, -1)[kept]
+        fields["samples"] = np.stack(list(map(cells, item["samples"])), axis=-1)[kept]
     for side in item.keys() & {"below", "above"}:
-        fields |= {side: _numbers(item[side]["steps"]), f"{side}_any": _numbers(item[side]["any"])}
+        fields |= {side: cells(item[side]["steps"]), f"{side}_any": _numbers(item[side]["any"])}
     if totals := item.get("totals"):
         zone = series.timeline.zone if series.timeline else None
         starts = replace(parse_stamps(totals["start"], "totals"), is_local=bool(zone and zone.is_local))
-        sums = (_numbers(totals[name]) for name in ("values", "lower", "upper"))
+        sums = (cells(totals[name]) for name in ("values", "lower", "upper"))
         fields["totals"] = Totals(starts, np.array(totals["steps"]), *sums)
     return fields
+
+
+def _cells(rows: list[Any], channels: int) -> Floats:
+    """Step × channel, from pieces of base64, or from numbers where a proxy has dropped the wish for those."""
+    is_packed = isinstance(rows[0], str)
+    cells = np.frombuffer(bytearray().join(map(a2b_base64, rows)), "<f8") if is_packed else _numbers(rows)
+    return cells.reshape(-1, channels)
 
 
 def _numbers(rows: Any) -> Floats:

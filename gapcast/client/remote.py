@@ -1,13 +1,12 @@
-"""A model on a server: a query is split to fit the server's limits, and sent as Arrow."""
+"""A model on a server: a query is split to fit the server's limits, and sent as JSON."""
 
-import io
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import orjson
 
 from gapcast.bundle.card import ServedCard
 from gapcast.client.decoding import decode_classified, decode_filled, decode_future
@@ -18,15 +17,15 @@ from gapcast.inference.options import FIELDS
 from gapcast.inference.pieces import Stretch, split
 from gapcast.inference.query import Query
 from gapcast.series.counters import LONGEST_GAP
-from gapcast.series.gridding import EACH
-from gapcast.series.known import known_columns
+from gapcast.series.known import known_columns, padded
+from gapcast.series.names import unused_name
 from gapcast.series.series import Series
 from gapcast.series.windows import classify_stride, impute_stride
-from gapcast.tables.known import known_as_channels
-from gapcast.tables.media import Format
-from gapcast.tables.table import table_of
 
 _CELLS_A_REQUEST = 1_000_000  # well inside the default limits, and answered in seconds
+_STEPS_A_REQUEST, _STEPS_A_SERIES = 400_000, 16  # well inside the rows, stamps and series that JSON may hold
+_NUMBER_BYTES = 25
+_HEADERS = {"Content-Type": "application/json", "Accept": "application/json; cells=base64"}
 _KNOWN_HERE = ("mask", "kinds", "bounds")
 
 
@@ -43,14 +42,12 @@ class Remote:
         answers = [SeriesAnswer(query.series[member], member, 0) for member in dead]
         horizons, cut = query.horizons(self.card), set()
         for piece in self._pieces(query):
-            alike = defaultdict(list)  # a request has one step, one horizon and, with known inputs, one `now`
+            alike = defaultdict(list)  # a request has one step and one horizon
             for each in piece:
                 if each.member not in dead:
-                    series = query.series[each.member]
-                    now = _last_step(_bare(series, query)) if series.known and query.task == "forecast" else None
-                    timeline = series.timeline
-                    alike[horizons[each.member], timeline and (timeline.grid.freq, not timeline.zone), now].append(each)
-            for (horizon, *_), stretches in alike.items():
+                    timeline = query.series[each.member].timeline
+                    alike[horizons[each.member], timeline and (timeline.grid.freq, not timeline.zone)].append(each)
+            for (horizon, _), stretches in alike.items():
                 answers += self._post(query, stretches, horizon, notes)
                 cut |= {member for member, steps in stretches if len(steps) < len(query.series[member])}
         if cut:
@@ -62,10 +59,11 @@ class Remote:
 
     def _pieces(self, query: Query) -> Iterator[list[Stretch]]:
         room, window = self._room(query), self.card.window
+        least = max(window, _STEPS_A_SERIES)
         if query.task == "forecast":  # for which the end of a series is enough
-            return split([min(len(each), max(room, window)) for each in query.series], room, least=window)
+            return split([min(len(each), max(room, window)) for each in query.series], room, least=least)
         stretch = max(room - 2 * (self._margin(query) + window), window // 2)
-        return split([len(each) for each in query.series], room, least=window, stretch=stretch)
+        return split([len(each) for each in query.series], room, least=least, stretch=stretch)
 
     def _margin(self, query: Query) -> int:
         """Guides and counters look far beyond a window, where there is room."""
@@ -79,7 +77,8 @@ class Remote:
         copies = 1 + ahead * query.copies(width) if ahead else query.copies(width)
         channels = width * copies + known_columns(query.series[0]) * (1 + ahead)
         cells = min(_CELLS_A_REQUEST, limits.cells, limits.cell_passes // max(query.options.passes, 1))
-        return int(0.9 * min(cells / channels, (limits.body_bytes - 4096) / (9 * (channels + 2))))
+        by_bytes = (limits.body_bytes - 4096) / (_NUMBER_BYTES * (channels + 2))
+        return int(min(0.9 * cells / channels, 0.9 * by_bytes, _STEPS_A_REQUEST))
 
     def _sent(self, query: Query, stretch: Stretch, margin: int) -> range:
         """The stretch with the steps around it that its windows need, placed as the whole series' windows are."""
@@ -114,11 +113,8 @@ class Remote:
             replace(_bare(query.series[each.member].cut(span.start, span.stop), query), id=number)
             for number, (each, span) in enumerate(zip(stretches, spans, strict=True))
         ]
-        body, parameters = self._request(query, sent, horizon)
-        headers = {"Content-Type": Format.ARROW.value, "Accept": "application/json"}
-        answer = self._send(
-            "POST", f"/{query.task}", expected="series", params=parameters, content=body, headers=headers
-        )
+        body = self._body(query, sent, horizon)
+        answer = self._send("POST", f"/{query.task}", expected="series", content=body, headers=_HEADERS)
         if answer["version"] != self.card.version:
             raise GapcastError("the server's model has changed; get it again with Client.model()", "model_changed")
         notes += [note for note in answer["notes"] if note not in notes]
@@ -138,24 +134,30 @@ class Remote:
                 filled = decode_filled(item, series, own, inner, channels, options)
                 yield SeriesAnswer(series.cut(kept.start, kept.stop), member, kept.start, filled=filled)
 
-    def _request(self, query: Query, sent: list[Series], horizon: int) -> tuple[bytes, dict[str, Any]]:
-        """The body, and the query string's fields."""
-        channels, options = query.channels or self.card.channels, query.options
-        now = _last_step(sent[0]) if horizon and sent[0].known else EACH
-        sent, known = known_as_channels(sent, channels, horizon if sent[0].known else 0)
-        records = table_of(sent, channels + known).records
-        body = io.BytesIO()
-        records.frame.write_ipc_stream(body, compression="uncompressed")
-
+    def _body(self, query: Query, sent: list[Series], horizon: int) -> bytes:
+        options, timeline = query.options, sent[0].timeline
         fields = [name for name in FIELDS[query.task] if options.wants(name) and name not in _KNOWN_HERE]
         given = options.model_dump(exclude_defaults=True, exclude={"non_negative"})
-        given |= {"bounds": options.all_bounds, "known": known, "horizon": horizon or None}
+        given |= {"model": self.card.name, "channels": query.channels, "freq": timeline and timeline.grid.freq}
+        given |= {"bounds": options.all_bounds, "horizon": horizon or None}
         given |= {"fields": None if query.task == "classify" else fields or ["id"]}
-        # Marks of missing values have been applied here already, and no header is to be taken for time.
-        given |= {"model": self.card.name, "id": records.roles.id, "now": now, "missing": "none", "across": False}
-        given |= {"time": records.roles.time[0] if records.roles.time else ""}
-        given |= {"freq": timeline.grid.freq} if (timeline := sent[0].timeline) else {}
-        return body.getvalue(), {name: _spelled(each) for name, each in given.items() if each not in (None, [], {})}
+        series = [_item(each, horizon) for each in sent]
+        return orjson.dumps({**given, "series": series}, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _item(series: Series, horizon: int) -> dict[str, Any]:
+    """Each category of a known input goes as an input of its own."""
+    values, known = series.values, dict.fromkeys(series.known, np.zeros(0))
+    for name, rows in series.known.items():
+        known[name], *others = np.ascontiguousarray(padded(rows, len(series) + horizon).T)
+        for category, entries in enumerate(others, 1):
+            known[unused_name(f"{name} {category}", known)] = entries
+    return {
+        "id": series.id,
+        "values": np.ascontiguousarray(values[:, 0] if values.shape[1] == 1 else values),
+        "timestamps": series.timeline and series.spelled(np.arange(len(series))),
+        "known": known or None,
+    }
 
 
 def _bare(series: Series, query: Query) -> Series:
@@ -164,15 +166,3 @@ def _bare(series: Series, query: Query) -> Series:
         return series
     own = replace(zone, is_local=False) if query.options.totals else None
     return replace(series, timeline=replace(series.timeline, zone=own))
-
-
-def _last_step(series: Series) -> str | int:
-    """As `now` takes it."""
-    last: str | int = series.spelled(np.array([len(series) - 1]))[0]
-    return last
-
-
-def _spelled(option: Any) -> Any:
-    if isinstance(option, dict):
-        return json.dumps(option)
-    return ",".join(map(str, option)) if isinstance(option, list) else option
