@@ -27,6 +27,7 @@ TABLES = {
     "classify-mortality": (classification.mortality, 1.5),
     "classify-gait": (classification.gait, 1),
     "classify-falls": (classification.falls, 0.4),
+    "classify-archive": (classification.archive, 1),
     "forecast-parking": (forecasting.parking, 2),
     "forecast-metro": (forecasting.metro, 6),
     "forecast-beijing": (forecasting.beijing, 3),

@@ -46,6 +46,14 @@ def falls(bench: Bench) -> None:
     _compare(bench, "Falls", dataset, datasets.folds(dataset.series, 4, contiguous=True), questions, ["roc_auc"])
 
 
+def archive(bench: Bench) -> None:
+    """Sets of the UCR and UEA archives, on their own splits, with half of all cells hidden from training on."""
+    for name in datasets.ARCHIVE:
+        dataset, trained = datasets.archive(name)
+        series = thinned(0.5)(dataset.series)
+        _compare(bench, name, dataset, [(series[:trained], series[trained:])], {"half hidden": list}, ["accuracy"])
+
+
 def thinned(rate: float) -> Change:
     def change(series: list[Series]) -> list[Series]:
         rng = np.random.default_rng(len(series))

@@ -16,6 +16,7 @@ from gapcast.tables.roles import Trained
 from gapcast.tables.table import read_table
 
 MONTH = 730  # hours
+ARCHIVE = ("ACSF1", "ArrowHead", "BasicMotions", "GunPoint", "ItalyPowerDemand", "JapaneseVowels", "OSULeaf")
 
 
 def read(source: Any, labels: Path | None = None, **options: Any) -> Dataset:
@@ -41,6 +42,20 @@ def gait(data: Path, *, falls: bool = False) -> Dataset:
             .drop("euler_z")
         )
     return read(frame.filter(pl.col("step") < 10), id="window", time="step", label="mode")
+
+
+def archive(name: str) -> tuple[Dataset, int]:
+    """One of the sets that come with sktime, and the number of series, from the first, that it is trained on."""
+    (folder,) = Path(__file__).parent.parent.glob(f".venv-peers/lib/*/site-packages/sktime/datasets/data/{name}")
+    train, test = (
+        [line.split(":") for line in (folder / f"{name}_{part}.ts").read_text().partition("@data")[2].split()]
+        for part in ("TRAIN", "TEST")
+    )
+    classes, series = sorted({row[-1] for row in train}), []
+    for id, (*channels, label) in enumerate(train + test):
+        values = np.array([each.split(",") for each in channels], float).T
+        series.append(Series(values, id, labels=np.append(np.full(len(values) - 1, -1), classes.index(label))))
+    return Dataset(series, list(map(str, range(values.shape[1]))), None, classes=classes), len(train)
 
 
 def beijing(data: Path, *, side_by_side: bool = False) -> Dataset:

@@ -66,7 +66,7 @@ def training() -> None:
             model = "timeflies" if task == "forecast" else "uasa"
             settings = TrainingSettings(device=device, model=model, config=Config(fit=FitSettings(steps=STEPS)))
             moments: list[float] = []
-            bundle = train_bundle(task, dataset, settings, report=lambda *_: moments.append(time.perf_counter()))  # noqa: B023
+            bundle, _ = train_bundle(task, dataset, settings, report=lambda *_: moments.append(time.perf_counter()))  # noqa: B023
             name, score = next(iter(bundle.manifest.scores.items()))
             rate = 1 / np.median(np.diff(moments[:STEPS]))
             print(f"train {task} on {device}: {rate:.0f} steps a second; {name} {score.model:.3f}", flush=True)

@@ -35,7 +35,7 @@ class Bench:
     ) -> Backtest:
         bundle = train_bundle(
             task, replace(dataset, series=series), TrainingSettings(minutes=self.minutes, **settings), start=start
-        )
+        ).bundle
         return Backtest(Predictor(bundle, OnnxEngine(bundle)))
 
 

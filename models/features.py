@@ -7,7 +7,7 @@ from jaxtyping import Bool, Float
 from torch import Tensor, nn
 
 from gapcast.guides.donors import CONTEXT, GUIDES
-from gapcast.models.layers import neighbours
+from gapcast.models.layers import Crossing
 from gapcast.series.scaling import CLIP
 
 _MEMORIES = (2.0, 6.0, 40.0)  # steps over which each local mean fades
@@ -47,22 +47,10 @@ class CellFeatures(nn.Module):
         seen = mask.to(values.dtype)
         values = values.clamp(-CLIP, CLIP) * seen
         steps = torch.arange(values.shape[-1], device=values.device, dtype=values.dtype)
-        before, after = neighbours(mask)
-        near_before = (before >= 0) / (steps - before).abs().clamp(min=1)
-        near_after = (after >= 0) / (after - steps).abs().clamp(min=1)
-        nearness = near_before + near_after
-        any_reading = nearness.sign()
-        share_after = near_after / nearness.clamp(min=1e-6)
-        # With one neighbour, both ends of the line are that reading.
-        last = torch.maximum(before, after).clamp(min=0)
-        first = torch.where(before >= 0, before, last)
+        crossing = Crossing.of(mask, values.dtype)
+        near_before, near_after, any_reading = crossing.near_before, crossing.near_after, crossing.any_reading
 
-        def across_gap(line: Tensor) -> tuple[Tensor, Tensor]:
-            start = line.gather(-1, first)
-            rise = line.gather(-1, last) - start
-            return (start + share_after * rise) * any_reading, rise
-
-        interpolation, slope = across_gap(values)
+        interpolation, slope = crossing.across(values)
         own = (values - interpolation) * seen
         paired = seen * any_reading
         bends, count = (own.abs() * paired / roughness).sum(-1, keepdim=True), paired.sum(-1, keepdim=True)
@@ -81,16 +69,16 @@ class CellFeatures(nn.Module):
         for period in self.periods:
             # How the same phase of other cycles departs from its own line across the same gap.
             profile = mean((lag % period == 0) * others / (1 + lag / (2 * period)))
-            offsets.append(profile - across_gap(profile)[0])
+            offsets.append(profile - crossing.across(profile)[0])
         rough = (own_gain / gain).log().expand_as(values)
         facts = [2 * interpolation, 2 * (interpolation + own), seen, near_before, near_after, any_reading, rough]
         if fitted:
             guides = [changes.cumsum(-1) for changes in fitted[:GUIDES]]
-            offsets += [(guide - across_gap(guide)[0]) * any_reading for guide in guides]
+            offsets += [(guide - crossing.across(guide)[0]) * any_reading for guide in guides]
             rest = (values - guides[0]) * seen
-            line = across_gap(rest)[0]
+            line = crossing.across(rest)[0]
             offsets += [mean(kernel, rest, line) - line for kernel in fading]
-            sizes = [nearness.clamp(min=0.01), gain.expand_as(values), unit.expand_as(values)]
+            sizes = [(near_before + near_after).clamp(min=0.01), gain.expand_as(values), unit.expand_as(values)]
             sizes += [0.05 + mean(fading[1], bend * paired, unit) / unit for bend in (own.abs(), (rest - line).abs())]
             facts += [*fitted[GUIDES:-1], *((size + 1e-6).log() / 2 for size in sizes)]
         relative = torch.stack(offsets, dim=2) / unit[..., None]

@@ -43,6 +43,36 @@ def neighbours(marked: Bool[Tensor, "*batch step"]) -> Neighbours:
     return Neighbours(listed.gather(-1, rank - ones), listed.gather(-1, rank + 1))
 
 
+class Crossing(NamedTuple):
+    """For each cell, the straight line between the readings before and after it, with the cell itself left out."""
+
+    first: Int[Tensor, "*batch step"]
+    last: Int[Tensor, "*batch step"]
+    share_after: Float[Tensor, "*batch step"]
+    near_before: Float[Tensor, "*batch step"]
+    near_after: Float[Tensor, "*batch step"]
+    """One over the steps to that reading, or 0 where there is none."""
+    any_reading: Float[Tensor, "*batch step"]
+
+    @classmethod
+    def of(cls, mask: Bool[Tensor, "*batch step"], dtype: torch.dtype) -> "Crossing":
+        steps = torch.arange(mask.shape[-1], device=mask.device, dtype=dtype)
+        before, after = neighbours(mask)
+        near_before = (before >= 0) / (steps - before).abs().clamp(min=1)
+        near_after = (after >= 0) / (after - steps).abs().clamp(min=1)
+        nearness = near_before + near_after
+        # With one neighbour, both ends of the line are that reading.
+        last = torch.maximum(before, after).clamp(min=0)
+        first = torch.where(before >= 0, before, last)
+        return cls(first, last, near_after / nearness.clamp(min=1e-6), near_before, near_after, nearness.sign())
+
+    def across(self, line: Float[Tensor, "*batch step"]) -> tuple[Tensor, Tensor]:
+        """The straight line's value, and its rise from end to end."""
+        start = line.gather(-1, self.first)
+        rise = line.gather(-1, self.last) - start
+        return (start + self.share_after * rise) * self.any_reading, rise
+
+
 def fold(line: Float[Tensor, "*batch step"], size: int) -> Float[Tensor, "*batch row size"]:
     """Rows of `size` steps, the last of which ends on the last step. The first is padded with zeros."""
     padded = torch.nn.functional.pad(line, (-line.shape[-1] % size, 0))

@@ -11,6 +11,7 @@ from jaxtyping import Bool, Float
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from gapcast.models.committee import Committee, Kind, Shape
 from gapcast.models.features import CellFeatures
 from gapcast.models.layers import MASKED, Count, Prediction, Share, Size, weighted_mean
 from gapcast.models.seasonal import SeasonalPrior, restore, standardise
@@ -44,6 +45,10 @@ class UasaConfig:
     dropout: Share = 0.0
     head_dropout: Share = 0.3
     summary_heads: Count = 4
+    committee: bool = True
+    """Whether training is to fit voters beside a classifier."""
+    voters: tuple[tuple[Kind, Size], ...] = ()
+    """Those that it fitted, with their sizes."""
     general: bool = False
     """Takes any channel, with what was fitted on its series as context."""
     guided: bool = False
@@ -280,9 +285,12 @@ class Classifier(nn.Module):
         self.heads = (
             SummaryHeads(config.channels, config.classes, config.summary_heads) if config.summary_heads else None
         )
+        shape = Shape(config.channels, config.window, config.classes)
+        self.committee = Committee.blank(shape, config.voters) if config.voters else None
 
     def forward(self, values: Values, mask: Mask, present: Present, hidden: Hidden) -> Classification:
-        return Classification(self.votes(values, mask, present, self.imputer(values, mask, present, hidden)).mean(0))
+        logits = self.votes(values, mask, present, self.imputer(values, mask, present, hidden)).mean(0)
+        return Classification(self.committee(logits, values, mask, present) if self.committee else logits)
 
     def votes(
         self, values: Values, mask: Mask, present: Present, imputation: Imputation

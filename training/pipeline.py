@@ -19,9 +19,13 @@ from gapcast.evaluation.backtest import Backtest
 from gapcast.evaluation.evaluate import evaluate
 from gapcast.inference.options import Options
 from gapcast.inference.predictor import Predictor
+from gapcast.models.committee import Committee
 from gapcast.models.networks import load_network
+from gapcast.models.uasa import Classifier
 from gapcast.series.dataset import Dataset
+from gapcast.series.series import Series
 from gapcast.training.calibration import calibrate
+from gapcast.training.committee import effort_for, fit_committee
 from gapcast.training.contest import beats_general, best_of, forecast_errors
 from gapcast.training.distributed import joined
 from gapcast.training.export import export
@@ -34,6 +38,12 @@ from gapcast.training.stages import Report, Stages
 from gapcast.training.tuning import continued, default_starts, leaves_the_imputer_open
 
 
+class Trained(NamedTuple):
+    bundle: Bundle
+    rehearsal: Bundle
+    """The one that was calibrated and scored. It differs where `bundle` has also learned from the held-out parts."""
+
+
 def train_bundle(
     task: Task,
     dataset: Dataset,
@@ -42,7 +52,7 @@ def train_bundle(
     report: Report = lambda share, status: None,
     start: Bundle | None = None,
     on_fitted: Callable[[], None] = lambda: None,
-) -> Bundle:
+) -> Trained:
     """From nothing, or from the weights of `start`. `given` has the options `kinds`, `bounds` and `holidays`."""
     if task == "classify" and len(dataset.classes) < 2:
         raise InputError(f"a classifier needs a --label with two classes or more, found {len(dataset.classes)}")
@@ -56,23 +66,43 @@ def train_bundle(
     on_fitted()
 
     report(1, "exporting and calibrating")
+    first, final = candidates[0], None
     if task == "forecast":
         bundle = _best_forecaster(candidates[: len(networks)], networks, rng, start is None and starts[0] is not None)
+    elif isinstance(networks[0], Classifier) and first.manifest.config.get("committee", True):
+        effort = effort_for(settings) * (1 if stopped_at is None else stopped_at)
+        final, bundle = _with_committee(first, networks[0], coded.labels_vary, effort, rng)
     else:
-        bundle = _unless_general_is_better(candidates[0], networks[0], coded, settings, report, rng)
-    train = candidates[0].parts.train
-    fitted = {each.id: len(each) for each in train.histories or train.series}
-    trained_on = TrainedOn.of(dataset.series, fitted, start.manifest.trained_on if start else None)
-    trained_on = trained_on.model_copy(update={"stopped_at": stopped_at})
-    return replace(
-        bundle, manifest=described.remembered_by(bundle.manifest).model_copy(update={"trained_on": trained_on})
-    )
+        bundle = _unless_general_is_better(first, networks[0], coded, settings, report, rng)
+
+    def remembering(own: Bundle, learned: list[Series]) -> Bundle:
+        fitted = {each.id: len(each) for each in learned}
+        trained_on = TrainedOn.of(dataset.series, fitted, start.manifest.trained_on if start else None)
+        update = {"trained_on": trained_on.model_copy(update={"stopped_at": stopped_at})}
+        return replace(own, manifest=described.remembered_by(own.manifest).model_copy(update=update))
+
+    rehearsal = remembering(bundle, first.parts.train.histories or first.parts.train.series)
+    return Trained(remembering(final, dataset.series) if final else rehearsal, rehearsal)
 
 
 class Candidate(NamedTuple):
     manifest: Manifest
     parts: Split
     start: Bundle | None
+
+
+def _with_committee(
+    candidate: Candidate, network: Classifier, labels_vary: bool, effort: float, rng: np.random.Generator
+) -> Trained:
+    manifest, parts, _ = candidate
+    committees = fit_committee(network.cpu(), manifest, parts, labels_vary, effort, rng)
+
+    def seated(committee: Committee, manifest: Manifest) -> Manifest:
+        network.committee = committee
+        return manifest.model_copy(update={"config": manifest.config | {"voters": committee.sizes}})
+
+    rehearsal = finish_bundle(network, seated(committees.rehearsal, manifest), parts, rng)
+    return Trained(export(network, seated(committees.final, rehearsal.manifest), rehearsal.name), rehearsal)
 
 
 def _unless_general_is_better(

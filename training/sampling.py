@@ -57,6 +57,11 @@ class Sampler:
         if not len(self._anchors):
             raise InputError("there is too little data: one part of it has no window to learn from or to score")
 
+    @property
+    def labels(self) -> Ints:
+        """Of the windows that a classifier's picks stand for."""
+        return self._labels[self._anchors]
+
     def held_out(self, batch: int, count: int, rng: np.random.Generator) -> list[Sample]:
         picks = rng.permutation(len(self._anchors))[: batch * count]
         if self._manifest.task == "impute":  # where the same window can be asked a new question

@@ -29,7 +29,7 @@ from gapcast.training.settings import TrainingSettings
 _LONGEST_WINDOW = 4096
 _GUIDED_STEPS = 200  # in shorter series, guides find little that training has not
 _WINDOW_CELLS = 2400
-_SET_BY_THE_DATA = {"channels", "window", "horizon", "classes", "general", "head_layers"}
+_SET_BY_THE_DATA = {"channels", "window", "horizon", "classes", "general", "head_layers", "voters"}
 
 
 def choose_horizon(dataset: Dataset, task: Task, settings: TrainingSettings) -> int:

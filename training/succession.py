@@ -17,6 +17,7 @@ from gapcast.inference.options import Options
 from gapcast.inference.predictor import Predictor
 from gapcast.series.arrays import Floats, Ints
 from gapcast.series.dataset import Dataset
+from gapcast.training.split import HELD_OUT
 
 _CLEARLY, _STANDARD_ERRORS = 0.05, 2.0
 _NEGLIGIBLE = 0.002  # deviations, or nats
@@ -72,9 +73,11 @@ def _difference(old: Manifest, new: Manifest) -> str | None:
 
 def _duel(old: Bundle, new: Bundle, dataset: Dataset) -> Duel | None:
     """None where there is nothing to score that the old one was not fitted to."""
+    if not (unfitted := _unfitted(old.manifest, new.manifest, dataset)).readings:
+        return _by_their_records(old.manifest, new.manifest, dataset)
     ours, theirs = (Backtest(Predictor.of(each, "cpu"), dataset.channels) for each in (new, old))
     try:
-        trial = Trial(ours, *_unfitted(old.manifest, new.manifest, dataset), Options(passes=0), _ORIGINS)
+        trial = Trial(ours, *unfitted, Options(passes=0), _ORIGINS)
         losses, members, steps, what = _losses(trial, theirs)
     except InputError:
         return None
@@ -84,6 +87,15 @@ def _duel(old: Bundle, new: Bundle, dataset: Dataset) -> Duel | None:
     blocks = np.array_split((losses[0] - losses[1])[np.lexsort([steps, members])], min(_BLOCKS, len(members)))
     doubt = np.std([each.mean() for each in blocks]) / np.sqrt(max(len(blocks) - 1, 1))
     return Duel(float(losses[0].mean()), float(losses[1].mean()), float(doubt), what)
+
+
+def _by_their_records(old: Manifest, new: Manifest, dataset: Dataset) -> Duel | None:
+    """A committee has learned from every case, so two classifiers of one file are left with their validation scores."""
+    if not all("log_loss" in each.scores for each in (old, new)):
+        return None
+    before, now = (each.scores["log_loss"].model for each in (old, new))
+    cases = HELD_OUT * max(len(dataset.series), sum(map(len, dataset.series)) / new.window)
+    return Duel(before, now, np.sqrt((before + now) / cases), "log loss on the cases")  # its variance is about its mean
 
 
 def _unfitted(old: Manifest, new: Manifest, dataset: Dataset) -> Scored:

@@ -122,13 +122,13 @@ def train(
 
     with finishing_first(lambda: say([_FINISHING])) as on_fitted:
         with progress_bar("fitting", quiet) as show:
-            bundle = train_bundle(task, dataset, settings, given, show, origin, on_fitted)
+            bundle, rehearsal = train_bundle(task, dataset, settings, given, show, origin, on_fitted)
         manifest = bundle.manifest.model_copy(update={"table": remembered.given()})
         bundle = replace(bundle, manifest=manifest)
         if not is_first:  # of torchrun's processes, which all end with the same weights
             return Model(bundle.name, lambda _: Predictor.of(bundle, "cpu"))
         if is_bundle(Path(out)):
-            reason = _reason_to_replace(Path(out), bundle, dataset, force)
+            reason = _reason_to_replace(Path(out), rehearsal, dataset, force)
             say([f"replaced: {reason}; `gapcast restore` brings it back"])
         bundle.write(Path(out), keep_previous=True)
     shape = f"window {manifest.window}" + (f", horizon {manifest.horizon}" if manifest.horizon else "")

@@ -11,11 +11,14 @@ from gapcast.guides.outages import GUIDE_INPUTS, IS_GUIDED
 from gapcast.inference.encoding import Windows, encode, graph_inputs
 from gapcast.series.timeline import CALENDAR_FEATURES
 
+SEEDS = (0, 1)
+"""Two engines differ only if they do so for both. Rounding can tip a tree's question, once in some hundred examples."""
 
-def example_inputs(manifest: Manifest, task: Task, count: int, steps: int, passes: int) -> Arrays:
+
+def example_inputs(manifest: Manifest, task: Task, count: int, steps: int, passes: int, seed: int = 0) -> Arrays:
     if manifest.guides_forecasts:
         steps = min(steps, RECENT_STEPS)
-    rng, shape = np.random.default_rng(count), (count, steps, manifest.graph_channels)
+    rng, shape = np.random.default_rng([count, seed]), (count, steps, manifest.graph_channels)
     horizon = manifest.run_horizon(steps + count) if task == "forecast" else 0
     guides = 0.1 + 0.2 * rng.random((*shape, GUIDE_INPUTS), np.float32)
     guides[..., IS_GUIDED] = 1

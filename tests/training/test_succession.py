@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 
+import polars as pl
 import pytest
 from typer.testing import CliRunner
 
@@ -31,12 +32,21 @@ def version(folder):
 def test_a_worse_bundle_is_turned_away_with_a_status_of_its_own(folder, tmp_path):
     before = version(folder)
     generated.walks(300).write_csv(tmp_path / "walks.csv")
-    (tmp_path / "brief.toml").write_text("[fit]\nsteps = 1\nlearning_rate = 1e-9")
+    (tmp_path / "brief.toml").write_text("[fit]\nsteps = 1\nlearning_rate = 1e-9\n[model]\ncommittee = false")
     roles = ["--id", "walk", "--time", "step", "--label", "pace", "--config", tmp_path / "brief.toml"]
     done = gapcast_command("train", "classify", tmp_path / "walks.csv", *roles, "--out", folder, "--overwrite")
     assert (done.returncode, version(folder)) == (3, before)
     assert "which is better: its log loss on" in done.stderr
     assert "--force" in done.stderr
+
+
+def test_a_classifier_of_the_same_series_with_scrambled_labels_is_turned_away(folder):
+    walks = generated.walks()
+    scrambled = walks.with_columns(
+        pace=pl.when(pl.col("walk").hash(1) % 2 == 0).then(pl.lit("fast")).otherwise(pl.lit("slow"))
+    )
+    with pytest.raises(KeptError, match="which is better: its log loss on the cases"):
+        gapcast.train("classify", scrambled, out=folder, overwrite=True, **WALKS, **UNTRAINED)
 
 
 def test_force_replaces_it_and_restore_brings_it_back(folder):
