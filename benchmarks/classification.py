@@ -96,4 +96,5 @@ def _compare(
                 score(truth, trees),
                 lead,
             )
-        row(f"{name}, {question}", "calibration error", score_classes(Labelled(truth, ours))["calibration_error"].model)
+        cases = Labelled(truth, ours, member=np.arange(len(truth)), step=np.zeros_like(truth))
+        row(f"{name}, {question}", "calibration error", score_classes(cases)["calibration_error"].model)
