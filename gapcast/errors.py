@@ -127,6 +127,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 or noun.endswith('s') else 's'}"
 
 
+def figure(value: float) -> str:
+    """Four digits or so, as a person would write them: `0.01234`, `12.35`, `1,235,000`."""
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def count_is(count: int, noun: str, one: str = "was", several: str = "were") -> str:
+    """The subject and verb of a sentence: `1 row was`, `1,200 rows were`."""
+    return f"{counted(count, noun)} {one if count == 1 else several}"
+
+
 def checked(kind: type[Fields], /, **fields: Any) -> Fields:
     """Builds a pydantic model from a user's values, raising gapcast's own error."""
     try:

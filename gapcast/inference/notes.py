@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
-from gapcast.errors import counted, listing
+from gapcast.errors import count_is, counted, listing
 from gapcast.guides.history import History
 from gapcast.inference.declared import Declared
 from gapcast.inference.panel import Panel
@@ -20,11 +20,14 @@ from gapcast.series.stamps import spell_stamps
 from gapcast.series.statistics import extremes
 
 _REFUSALS_NAMED = 12
-_A_KIND = {"counter": "a counter, which never falls,", "angle": "an angle in degrees"}
+_A_KIND = {"counter": "a counter, which never falls", "angle": "an angle in degrees"}
 
 
 class Notes:
-    """Gathered piece by piece. Channels are flagged by arrays of series × step × channel."""
+    """Gathered piece by piece. Channels are flagged by arrays of series × step × channel.
+
+    Each remark is whole sentences, with `{}` where the channels are named.
+    """
 
     def __init__(self, setup: Setup, declared: Declared, query: Query) -> None:
         self._setup, self._declared, self._query = setup, declared, query
@@ -38,22 +41,21 @@ class Notes:
     def coded(self, coding: Coding, has_answers: Bools) -> None:
         for kind in ("counter", "angle"):
             is_inferred = np.equal(coding.kinds, kind) & np.equal(self._declared.kinds, None)  # type: ignore[call-overload]
-            self._flag(
-                f"taken for {_A_KIND[kind]} in at least one series; --kinds NAME=number overrides that",
-                is_inferred & has_answers,
-            )
+            remark = f"{{}} was taken for {_A_KIND[kind]}. To override that, give --kinds NAME=number."
+            self._flag(remark, is_inferred & has_answers)
 
     def outside(self, bounds: Bounds, lowest: Floats, highest: Floats) -> None:
-        remark = "with readings outside the bounds that were given, which come back as they were sent"
+        remark = "{} has readings outside the bounds that were given. They come back as they were sent."
         self._flag(remark, (lowest < bounds.floor) | (highest > bounds.ceiling))
 
     def bounded(self, bounds: Bounds, fields: Floats, mask: Bools | None) -> None:
         """Before the fields are clipped. A bound that was given, or shown in training, is no news."""
         if self._setup.signature.bounds == "series":
             is_open = ~self._declared.has_bounds if mask is None else ~(self._declared.has_bounds | mask)
-            override = "in at least one series; --bounds NAME=: lifts that"
-            self._flag(f"taken never to be below 0 {override}", is_open & (fields[1] < bounds.floor))
-            self._flag(f"taken never to pass its highest reading {override}", is_open & (fields[2] > bounds.ceiling))
+            override = "Giving --bounds NAME=: lifts that."
+            self._flag(f"{{}} was taken never to be below 0. {override}", is_open & (fields[1] < bounds.floor))
+            remark = f"{{}} was taken never to pass its highest reading. {override}"
+            self._flag(remark, is_open & (fields[2] > bounds.ceiling))
 
     def unvaried(self, series: Sequence[Series]) -> None:
         for each in series:
@@ -64,24 +66,22 @@ class Notes:
 
     def scaled(self, panel: Panel) -> None:
         if not panel.seen.all():
-            self._flag("never observed in at least one series", ~panel.seen & panel.seen.any(axis=2, keepdims=True))
-        self._flag("far outside the training range in at least one series, so rescaled", panel.rescaled)
-        remark = "the same at every reading in at least one series, so the interval is a guess from its size"
+            self._flag("{} was never observed.", ~panel.seen & panel.seen.any(axis=2, keepdims=True))
+        self._flag("{} lies far outside the training range, so it was rescaled.", panel.rescaled)
+        remark = "{} is the same at every reading, so its interval is a guess from its size."
         self._flag(remark, panel.steady)
 
     def cleaned(self, history: History) -> None:
-        self._flag(
-            "with rare, extreme readings in at least one series, which the forecast ignores", history.has_glitches
-        )
-        remark = "far from its earlier readings in at least one series, so forecast from those since the change"
+        self._flag("{} has rare, extreme readings, which the forecast ignores.", history.has_glitches)
+        remark = "{} has moved far from its earlier readings, so it is forecast from those since the change."
         self._flag(remark, history.has_old_regime)
 
     def silent(self, channels: Bools, steps: int) -> None:
-        remark = f"silent for the last {counted(steps, 'step')} in at least one series, so forecast from older readings"
+        remark = f"{{}} was silent for the last {counted(steps, 'step')}, so it is forecast from older readings."
         self._flag(remark, channels)
 
     def unordered(self, is_angle: Bools) -> None:
-        self._flag("angles, which have no total and are neither below nor above anything", is_angle[None, None])
+        self._flag("{} is an angle, so it has no total and is neither below nor above anything.", is_angle[None, None])
 
     def partial(self, every: Iterable[Periods]) -> None:
         for periods in every:
@@ -89,22 +89,29 @@ class Notes:
                 self._partial |= dict.fromkeys(spell_stamps(periods.starts[ends]))
 
     def summed(self, is_gap: Bools, is_closed: Bools) -> None:
-        self._flag("with gaps in the first period so far, which count in its total as usual readings", is_gap)
-        self._flag("regularly never read at some steps, which count for nothing in the totals", is_closed)
+        self._flag("{} has gaps in the first period so far, which count in its total as usual readings.", is_gap)
+        self._flag("{} is regularly never read at some steps, which count for nothing in the totals.", is_closed)
 
     def sentences(self) -> list[str]:
         notes = [*self._query.notes, *unanswered_notes(self._query, self.unanswered), *self._setup.notes]
         for remark, channels in sorted(self._channels.items()):
             if channels:
-                notes.append(f"{remark}: {listing(self._setup.names[index] for index in sorted(channels))}")
+                notes.append(remark.format(self._subject(channels)))
         if self._unvaried:
-            remark = "with a value ahead whose effect is unknown, since at least one series has not had it before"
-            notes.append(f"known inputs {remark}: {listing(self._unvaried)}")
+            remark = "These known inputs have a value ahead whose effect is unknown"
+            notes.append(f"{remark}, since at least one series has not had it before: {listing(self._unvaried)}.")
         if self._partial:
-            notes.append(f"partial periods, whose totals have only some of their steps: {listing(self._partial)}")
+            remark = "These periods are partial, so their totals have only some of their steps"
+            notes.append(f"{remark}: {listing(self._partial)}.")
         if self.long_gaps:
-            notes.append(f"with a gap longer than the window of {self._window}: {counted(self.long_gaps, 'series')}")
+            subject = count_is(self.long_gaps, "series", "has", "have")
+            notes.append(f"{subject} a gap longer than the window of {self._window}.")
         return notes
+
+    def _subject(self, channels: Collection[int]) -> str:
+        """Singular however many they are, and the same for a part of a query as for the whole."""
+        names = listing(self._setup.names[index] for index in sorted(channels))
+        return f"In at least one series, {'each of ' * (len(channels) > 1)}{names}"
 
     def _flag(self, remark: str, channels: Bools | None) -> None:
         if channels is not None and np.count_nonzero(channels):
@@ -116,9 +123,10 @@ class Notes:
 def unanswered_notes(query: Query, members: Collection[int]) -> list[str]:
     series = {member: query.series[member] for member in sorted(members)}
     ids = [member if each.id is None else each.id for member, each in series.items() if not each.refusal]
-    notes = [f"without an observed cell, so not answered: {counted(len(ids), 'series')}, {listing(ids)}"] if ids else []
+    subject = count_is(len(ids), "series", "has no observed cell, so it was", "have no observed cell, so they were")
+    notes = [f"{subject} not answered: {listing(ids)}."] if ids else []
     refusals = [each.refusal for each in series.values() if each.refusal]
-    notes += [f"not answered: {each.detail}" for each in refusals[:_REFUSALS_NAMED]]
+    notes += [f"A series was not answered ({each.detail})." for each in refusals[:_REFUSALS_NAMED]]
     if (more := len(refusals) - _REFUSALS_NAMED) > 0:
-        notes.append(f"also not answered because of their stamps: {counted(more, 'series')}")
+        notes.append(f"Another {count_is(more, 'series')} not answered because of stamps.")
     return notes

@@ -63,9 +63,9 @@ def turn(sheet: Sheet, options: TableOptions, trained: Trained) -> tuple[Sheet, 
     if id is None and not (year or options.variable) and frame.height > 1:
         id = unused_name("row", kept)
         turned.insert_column(0, pl.Series(id, origin.rows + 1))
-    notes = [*sheet.notes, f"time runs across {counted(len(labels), 'column')}, so each cell became a row"]
+    notes = [*sheet.notes, f"Time runs across {counted(len(labels), 'column')}, so each cell became a row."]
     if left_out := [name for name in others if name not in kept]:
-        notes.append(f"columns that are no time, and are left out: {listing(left_out)}")
+        notes.append(f"These columns stand for no time, so they were left out: {listing(left_out)}.")
     times = [*filter(None, [year]), time]
     sheet = _without_unread_end(replace(sheet, frame=turned, notes=notes, kept=None, turned=origin), times, value)
     roles = {"time": times, "id": id} | ({"value": value} if options.variable else {})

@@ -148,7 +148,7 @@ def _infer_days(sheet: Sheet, text: pl.Series, dates: pl.Series, notes: list[str
         if unclear.is_empty() or (order == "year" and not _may_be_year_first(unclear[0], rival, best)):
             continue
         if order == "month" and unclear.str.contains(".", literal=True).all():
-            notes.append(f"dates with dots, such as {quote(unclear.min())}, were read day first")
+            notes.append(f"Dates with dots, such as {quote(unclear.min())}, were read day first.")
             continue
         mark = next(each for each in unclear[0] if not each.isdigit())
         forms = (_ORDERS[each][0 if unclear[0][-4:].isdigit() else -1] for each in (best_order, order))

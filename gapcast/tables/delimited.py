@@ -51,7 +51,7 @@ def read_text(content: bytes, encoding: str | None, known: Collection[str], most
     # One column more, so that a longer row shows instead of being cut.
     sheet = to_sheet(_split(body, separator, width + 1), layout, first + 1, has_comments=b"\n#" in body)
     if encoding is None and not used.startswith("utf"):
-        sheet.notes.append(f"read as {used} text; if letters look wrong, give --encoding")
+        sheet.notes.append(f"The file was read as {used} text. If letters look wrong, give --encoding.")
     return replace(sheet, dots=_DOTS.get(separator, "likely"), text=Text(content, used, given, first, layout.names))
 
 

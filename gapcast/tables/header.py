@@ -9,7 +9,7 @@ from typing import Literal
 
 import polars as pl
 
-from gapcast.errors import InputError, counted, quote
+from gapcast.errors import InputError, count_is, counted, quote
 from gapcast.tables.dates import DATE_OR_CLOCK
 from gapcast.tables.sheet import UNNAMED, Sheet
 from gapcast.tables.vocabulary import MISSING_WORDS, PARTS, UNIT, meaning
@@ -64,16 +64,16 @@ def find_layout(rows: Iterable[Row], tail: Sequence[Row], known: Collection[str]
         names = [f"column_{position + 1}" for position in range(max(map(_extent, data)))]
         is_data = (len(row) > max(holds, default=0) and _has_numbers(row, holds) for row in above)
         first = next(compress(range(len(above)), is_data), len(above))
-        notes = [f"with no header, so the columns are named {quote(names[0])} and so on"]
+        notes = [f"The table has no header, so its columns are named {quote(names[0])} and so on."]
     else:
         names, notes = list(above[top]), []
         first = _first_of_data(above, top, holds)
         if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
             raise InputError(f"row {top + 1}: two columns are named {quote(repeated[0])}", "duplicate_column")
         if units := sum(map(any, above[top + 1 : first])):
-            notes.append(f"skipped below the header, as units or remarks: {counted(units, 'row')}")
+            notes.append(f"{count_is(units, 'row')} skipped below the header, as units or remarks.")
     if titles := sum(map(any, above[: first if top is None else top])):
-        notes.insert(0, f"skipped above the header: {counted(titles, 'row')}")
+        notes.insert(0, f"{count_is(titles, 'row')} skipped above the header.")
     return Layout(names, first, holds, notes)
 
 
@@ -81,12 +81,12 @@ def to_sheet(frame: pl.DataFrame, layout: Layout, first_row: int, has_comments: 
     """Names the data's columns, and leaves out its footer."""
     notes = list(layout.notes)
     if footer := _footer_rows(frame, layout.holds):
-        notes.append(f"skipped below the data, as totals or remarks: {counted(footer, 'row')}")
+        notes.append(f"{count_is(footer, 'row')} skipped below the data, as totals or remarks.")
     sheet = Sheet(frame[: frame.height - footer] if footer else frame, first_row, is_text=True, notes=notes)
     if has_comments and 0 in layout.holds:
         is_comment = sheet.frame.to_series().str.contains(r"^#($|[^A-Z])").fill_null(False)
         if is_comment.any():
-            notes.append(f"skipped as comments: {counted(int(is_comment.sum()), 'row')}")
+            notes.append(f"{count_is(int(is_comment.sum()), 'row')} skipped among the data, as comments.")
             sheet = sheet.filter(~is_comment)
 
     problem = f"expected {counted(len(layout.names), 'cell')} as in the header, found also {{}}"

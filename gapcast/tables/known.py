@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from gapcast.errors import InputError, counted, listing, quote
+from gapcast.errors import InputError, count_is, listing, quote
 from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.gridding import EACH, LATEST, Placement
 from gapcast.series.known import by_step, categories, padded
@@ -46,7 +46,7 @@ def split_off_future(records: Records, now: str | int, notes: list[str]) -> tupl
     present, codes = np.unique(identity.codes[rows], return_inverse=True)
     if identity.ids is not None and len(present) < len(identity):
         new = identity.ids.gather(np.setdiff1d(np.arange(len(identity)), present))
-        notes.append(f"with no row but those ahead, so not answered: {counted(len(new), 'series')}, {listing(new)}")
+        notes.append(f"{count_is(len(new), 'series')} not answered, having only rows that lie ahead: {listing(new)}.")
     past = replace(
         records,
         frame=records.frame[rows],
@@ -144,8 +144,8 @@ def note_unnamed_inputs(records: Records, series: Sequence[Series], notes: list[
     is_a_plan = (gaps[-1] & (gaps[-2:].all(axis=0) | (gaps.sum(axis=0) == 1))).any()
     if filled and is_a_plan:
         notes.append(
-            f"the table ends in rows where only some columns are filled: {listing(filled)}."
-            " If those are known ahead, as a price is, name them with --known"
+            f"The table ends in rows where only some columns are filled: {listing(filled)}."
+            " If those are known ahead, as a price is, name them with --known."
         )
 
 

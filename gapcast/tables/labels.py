@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from gapcast.errors import InputError, counted, listing, quote
+from gapcast.errors import InputError, count_is, listing, quote
 from gapcast.series.arrays import Ints
 from gapcast.series.dataset import Dataset
 from gapcast.series.gridding import Placement
@@ -65,7 +65,7 @@ def with_labels(
     each_series = np.split(codes, np.cumsum([len(each.steps) for each in placements])[:-1])
     vary = any(len(np.unique(codes[codes >= 0])) > 1 for codes in each_series)
     if unlabelled := sum(codes.max() < 0 for codes in each_series):
-        notes.append(f"without a label, so left out: {counted(unlabelled, 'series')}")
+        notes.append(f"{count_is(unlabelled, 'series')} left out for lack of a label.")
     series = [
         replace(series, labels=_on_grid(codes, placement, vary))
         for series, codes, placement in zip(dataset.series, each_series, placements, strict=True)

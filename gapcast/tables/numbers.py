@@ -92,7 +92,8 @@ class NumberReader:
         for code, found in counts.items():
             names = ", ".join(quote(name, 40) for name in list(found)[:8]) + " and others" * (len(found) > 8)
             cells = counted(found.total(), "cell")
-            notes.append(f"{code:.10g} was taken for missing in {cells}, of {names}; --missing none keeps it")
+            taken = f"The value {code:.10g} was taken for missing in {cells} of {names}."
+            notes.append(f"{taken} To keep it as a reading, give --missing none.")
         for name in open_to_codes:
             if (high := high_code(channels[name])) is not None:
                 problem = (

@@ -112,7 +112,8 @@ class RecordReader:
             if key or is_double_spaced:
                 sheet = sheet.filter(~is_empty)
             elif rows.any():
-                self.notes.append(f"with no time column, taken as missing steps: {counted(rows.sum(), 'empty row')}")
+                empty = counted(rows.sum(), "empty row")
+                self.notes.append(f"The table has {empty} and no time column, so each was taken as a missing step.")
         if sheet.frame.is_empty():
             raise InputError("the table has no rows", "empty_table")
         return sheet
@@ -121,7 +122,7 @@ class RecordReader:
         options, trained, names = self._options, self._trained, self._roles.time
         if not names:
             if trained.grid:
-                self.notes.append(f"with no time column, rows were taken as consecutive steps of {trained.grid.freq}")
+                self.notes.append(f"With no time column, rows were taken as consecutive steps of {trained.grid.freq}.")
             return None, row_order(self._sheet.frame.columns)
 
         def read(format: str | None) -> tuple[Stamps, Clock]:
@@ -171,7 +172,7 @@ class RecordReader:
                 passed = no_measurements(columns, self._roles, records.identity.codes, kinds, self.notes)
         channels = [name for name in channels if name not in records.static and name not in passed]
         if not channels:
-            hints = "".join(f"; {note}" for note in self.notes if "--sheet" in note)
+            hints = "".join(f". {note.removesuffix('.')}" for note in self.notes if "--sheet" in note)
             raise InputError(f"expected a column of numbers, found none among {listing(free)}{hints}", "no_channels")
 
         states = {name: states[name] for name in channels if name in states}
@@ -199,7 +200,7 @@ class RecordReader:
         if channels != found:
             codes = np.array([places.get(name, len(channels)) for name in found], codes.dtype)[codes]
         if ignored := [name for name in found if name not in places]:
-            self.notes.append(f"variables not used by the model, and left out: {listing(ignored)}")
+            self.notes.append(f"These variables are not used by the model, and were left out: {listing(ignored)}.")
             used = sheet.frame[value].set(pl.Series(codes == len(channels)), None)
             self._numbers = NumberReader(replace(sheet, frame=sheet.frame.with_columns(used)), self._settings)
 
@@ -214,7 +215,7 @@ class RecordReader:
             raise InputError(f"--known: {listing(uneven)} must be the same for all the readings of one stamp")
         if varying := [each.name for each in others if each.name not in keys and not wide.carries(each)]:
             self.notes.append(
-                f"columns that differ among the readings of one stamp, and are left out: {listing(varying)}"
+                f"These columns differ among the readings of one stamp, so they were left out: {listing(varying)}."
             )
 
         cells = zip(channels, wide.spread(self._numbers.read(value)), strict=False)
@@ -241,7 +242,7 @@ class RecordReader:
 
     def _note_unused(self, names: list[str]) -> None:
         if names:
-            self.notes.append(f"columns not used by the model: {listing(names)}")
+            self.notes.append(f"These columns are not used by the model: {listing(names)}.")
 
     def _check_marks(self, records: Records) -> None:
         channels = [*records.channels, *records.static, *records.known, *filter(None, [records.roles.value])]

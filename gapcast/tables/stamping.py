@@ -93,7 +93,7 @@ class StampReader:
     def _excel_days(self, column: pl.Series, is_named: bool) -> Count | None:
         """A spreadsheet counts days since 1900, and seconds or steps may be numbers of the same size."""
         if meaning(column.name) in ("date", "day"):
-            self._notes.append(f"{quote(column.name)} was read as a spreadsheet's count of days since 1900")
+            self._notes.append(f"The column {quote(column.name)} was read as a spreadsheet's count of days since 1900.")
             return numeric_time.EXCEL_DAYS
         if not is_named and column.name.lower() != "step":
             advice = f"give --time-format excel if it counts days since 1900, or else --time {quote(column.name)}"
@@ -162,7 +162,7 @@ class StampReader:
         is_new_day = is_back & ((np.abs(rises) > 12 * HOUR) | (is_repeated and np.abs(rises) > HOUR))
         if not is_new_day.any() or (np.mean(is_back) > 0.34 and not is_repeated):
             return Stamps(ticks, True)
-        self._notes.append("with times of day and no date, a new day begins where the time falls back")
+        self._notes.append("The times of day have no date, so a new day begins wherever the time falls back.")
         return Stamps(ticks + direction * DAY * _passed(is_new_day, is_same, order), True)
 
     def _months_in_turn(self, months: Ints) -> Stamps:

@@ -154,7 +154,7 @@ def _read_future(sheet: Sheet, records: Records, options: TableOptions, limit: i
         identity, stamps, columns = reader.read_future()
     except InputError as error:
         raise InputError(f"--future: {error.detail}", error.code) from None
-    notes += [f"--future: {note}" for note in reader.notes]
+    notes += [f"In the --future table, {note[0].lower()}{note[1:]}" for note in reader.notes]
     return Ahead.of(
         identity, stamps, dict(zip(roles.known, columns.values(), strict=True)), np.arange(len(identity.codes))
     )

@@ -40,7 +40,9 @@ def read_workbook(content: bytes, name: str | None, known: Collection[str], most
     layout = find_layout(rows, [row for row in rows if any(row)][-TAIL_ROWS:], known)
     sheet = replace(to_sheet(frame[layout.first :], layout, layout.first + 1), dots="decimal")
     if name is None and len(book.sheet_names) > 1:
-        sheet.notes.append(f"read the first of the sheets {listing(book.sheet_names)}; --sheet chooses another")
+        sheet.notes.append(
+            f"The first of the sheets {listing(book.sheet_names)} was read. To read another, give --sheet."
+        )
     return sheet
 
 

@@ -42,7 +42,7 @@ def test_a_constant_channel_stays_constant_and_an_unobserved_one_is_noted(weathe
     result = weather.impute(values)
     np.testing.assert_allclose(result.values[:, 3], 230, atol=0.01)
     assert 10 < result.values[:, 0].min() < result.values[:, 0].max() < 35
-    assert result.notes == ["never observed in at least one series: 'temp'"]
+    assert result.notes == ["In at least one series, 'temp' was never observed."]
 
 
 def test_channels_go_by_name_in_any_order_and_case(weather):

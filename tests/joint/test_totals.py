@@ -86,7 +86,7 @@ def test_days_are_local_ones_and_partial_ones_are_named():
     assert frame.columns == ["at", "steps", "kwh", "kwh_lower", "kwh_upper"]
     assert frame["at"].dt.to_string("%d %H:%M").to_list() == ["28 00:00", "29 00:00", "30 00:00", "31 00:00"]
     assert (frame["steps"].to_list(), frame["kwh"].to_list()) == ([6, 24, 23, 24], [9, 36, 34.5, 36])
-    assert result.notes[-1].endswith("their steps: '2025-03-28T00:00:00+01:00'")
+    assert result.notes[-1].endswith("their steps: '2025-03-28T00:00:00+01:00'.")
 
 
 def test_a_forecasts_week_has_its_readings_so_far_and_no_closed_hours():

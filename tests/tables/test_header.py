@@ -13,8 +13,8 @@ HEADER = "time,a,b\n"
         ('"TOA5","mast","CR6","12","OS","CPU:x","34","Hour"\n' + HEADER + "TS,C,%\n,Avg,Smp\n" + DATA, "2 rows"),
         ("# made, by, hand\n#\n" + HEADER + "20d,14n,14n\n" + DATA, "as units"),
         (",a,b\nUTC,degC,%\n" + DATA, "as units"),
-        ("Station,77\nHeight,12.5\nExported,2025-02-01\n\n" + HEADER + DATA, "above the header: 3 rows"),
-        ("lat,lon,zone\n52.5,13.4,GMT\n\n" + HEADER + DATA, "above the header: 2 rows"),
+        ("Station,77\nHeight,12.5\nExported,2025-02-01\n\n" + HEADER + DATA, "3 rows were skipped above the header"),
+        ("lat,lon,zone\n52.5,13.4,GMT\n\n" + HEADER + DATA, "2 rows were skipped above the header"),
         ("When,Readings,\n" + HEADER + DATA, "above the header"),
         ("Some remarks\n# time,a,b\n" + DATA, "above the header"),
         ("sep=,\n" + HEADER + DATA, "above the header"),
@@ -53,7 +53,7 @@ def test_a_faulty_first_row_is_not_taken_for_units(content):
 def test_without_time_an_empty_row_is_a_step_so_that_later_steps_stay_in_place():
     table = read("a,b\n\n1,2\n\n,\n3,4\n5,6\n\n")
     assert column(table) == [1, None, None, 3, 5]
-    assert "taken as missing steps: 2 empty rows" in table.notes[0]
+    assert "has 2 empty rows and no time column, so each was taken as a missing step" in table.notes[0]
     assert column(read("a,b\r\r\n1,2\r\r\n3,4\r\r\n5,6\r\r\n")) == [1, 3, 5]
 
 

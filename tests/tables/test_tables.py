@@ -102,7 +102,7 @@ def test_a_missing_mark_can_be_for_one_column():
 def test_integer_and_boolean_columns_are_channels_and_text_is_noted():
     table = read("n,open,remark\n1,TRUE,hi\n2,false,\n")
     assert table.dataset.series[0].values.tolist() == [[1, 1], [2, 0]]
-    assert table.notes == ["columns not used by the model: 'remark'"]
+    assert table.notes == ["These columns are not used by the model: 'remark'."]
 
 
 def test_ids_stay_text_and_series_may_differ_in_length():
@@ -124,7 +124,7 @@ def test_long_form_takes_labels_and_static_channels_from_a_second_file():
     np.testing.assert_array_equal(first.values, [[85, np.nan, 70], [np.nan, np.nan, 70], [np.nan, 37, 70]])
     np.testing.assert_array_equal(second.values, [[np.nan, 36, 50]])
     assert [each.labels.tolist() for each in (first, second, third)] == [[-1, -1, 1], [0], [-1]]
-    assert "without a label, so left out: 1 series" in table.notes
+    assert "1 series was left out for lack of a label." in table.notes
 
 
 def test_two_stamps_a_century_apart_are_refused_before_the_grid_is_built():
