@@ -12,15 +12,15 @@ from gapcast.console import score_lines, table_lines
 from gapcast.errors import InputError, quote
 from gapcast.evaluation.backtest import Backtest, Estimates, Labelled
 from gapcast.evaluation.evaluate import Evaluation, evaluate_cases, evaluate_cells
-from gapcast.evaluation.listings import listings
-from gapcast.evaluation.rivals import DECILES, compare
+from gapcast.evaluation.listings import distinct_scores, listings
+from gapcast.evaluation.rivals import DECILES, compare, general_trial
 from gapcast.evaluation.trials import Trial
 from gapcast.evaluation.untrained import Scored, leave_out_trained
-from gapcast.evaluation.verdict import judge
+from gapcast.reporting.recommendation import Concluded, conclude
 from gapcast.series.gridding import EACH
 from gapcast.series.series import Series
 from gapcast.series.stamps import parse_stamp
-from gapcast.tables.formats import write_frames
+from gapcast.tables.formats import STANDARD_INPUT, write_frames
 from gapcast.tables.queries import for_columns
 from gapcast.tables.table import Table
 
@@ -41,20 +41,21 @@ def run(inputs: Inputs, outputs: Outputs, since: str | None, include_trained: bo
         raise InputError(
             "a classifier is scored against labels; give --label, and --labels if they are in another file"
         )
-    scored = _to_score(manifest, table, since, include_trained, notes)
+    caveats: list[str] = []
+    scored = _to_score(manifest, table, since, include_trained, caveats)
     options = for_columns(table, inputs.options).model_copy(update={"quantiles": DECILES})
     trial = Trial(Backtest(predictor, dataset.channels, dataset.series), *scored, options)
 
     found: Mapping[str, Estimates | Labelled]
     if manifest.classes:
-        evaluation = evaluate_cases(trial, found := trial.cases())
+        figures, general = evaluate_cases(trial, found := trial.cases()), None
     else:
         found = cells = trial.cells()
-        evaluation = evaluate_cells(trial, cells)
-        evaluation.methods = compare(trial, cells)
-    evaluation.verdict, evaluation.notes = judge(evaluation), notes
+        figures, general = _beside_the_general_model(trial, cells)
+    figures.notes = notes + caveats
+    evaluation = conclude(figures, general, is_general=not manifest.channels)
 
-    print_notes(notes)
+    print_notes(evaluation.notes)
     if outputs.rows != Path("-"):
         print(evaluation.model_dump_json(indent=2) if outputs.as_json else "\n".join(_lines(evaluation)))
     if outputs.rows:
@@ -64,7 +65,21 @@ def run(inputs: Inputs, outputs: Outputs, since: str | None, include_trained: bo
         from gapcast.reporting.report import render_report
 
         with sink_for(outputs.report, inputs) as sink:
-            sink.write(render_report(evaluation, trial).encode())
+            sink.write(render_report(evaluation, trial, _name_of(inputs.data), caveats).encode())
+
+
+def _beside_the_general_model(trial: Trial, cells: Mapping[str, Estimates]) -> tuple[Evaluation, Evaluation | None]:
+    """The general model is evaluated in full as well, since it is advised only if it passes the same checks."""
+    evaluation, general, theirs = evaluate_cells(trial, cells), None, None
+    if rival := general_trial(trial):
+        general = evaluate_cells(rival, theirs := rival.cells())
+        general.methods = compare(rival, theirs)
+    evaluation.methods = compare(trial, cells, theirs)
+    return evaluation, general
+
+
+def _name_of(data: Path) -> str:
+    return "standard input" if data == STANDARD_INPUT else data.absolute().name
 
 
 def _to_score(manifest: Manifest, table: Table, since: str | None, include_trained: bool, notes: list[str]) -> Scored:
@@ -85,8 +100,8 @@ def _step_of(since: str, series: Series, table: Table) -> int:
     return max(int((series.timeline.steps(stamp) if series.timeline else stamp.ticks)[0]), 0)
 
 
-def _lines(evaluation: Evaluation) -> Iterator[str]:
-    for question, scores in evaluation.scores.items():
+def _lines(evaluation: Concluded) -> Iterator[str]:
+    for question, scores in distinct_scores(evaluation).items():
         yield from score_lines(question, scores, evaluation.baseline)
         yield ""
     if coverage := evaluation.coverage:
@@ -104,3 +119,5 @@ def _lines(evaluation: Evaluation) -> Iterator[str]:
         yield ""
     yield "verdict"
     yield from (f"  {'pass' if each.passed else 'FAIL'}  {each.text}" for each in evaluation.verdict)
+    yield f"\n{evaluation.recommendation.headline}"
+    yield from (f"  {reason}" for reason in evaluation.recommendation.reasons)

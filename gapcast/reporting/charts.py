@@ -33,11 +33,15 @@ def plot_gaps(series: Sequence[Series], channels: Sequence[str]) -> go.Figure:
     return figure.update_yaxes(type="category", autorange="reversed").update_xaxes(title="step")
 
 
-def plot_errors(kind: str, groups: dict[str, Group], baseline: str) -> go.Figure:
-    figure, names = panels([f"Mean absolute error by {kind}"], 220), list(map(as_text, groups))
-    figure.add_bar(x=names, y=[each.mae.model for each in groups.values()], name="model", marker_color=MODEL)
-    figure.add_bar(x=names, y=[each.mae.baseline for each in groups.values()], name=baseline, marker_color=BASELINE)
-    return figure.update_xaxes(type="category")
+def plot_errors(kind: str, groups: dict[str, Group], baseline: str, unit: float | None) -> go.Figure:
+    """`unit` turns the errors into the user's units. Channels have no common one, so theirs are shares."""
+    title = f"Mean error by {kind}" + ("" if unit else ", against the baseline's")
+    figure, names = panels([title], 220), list(map(as_text, groups))
+    errors = np.array([(each.mae.model, each.mae.baseline) for each in groups.values()]).T
+    ours, theirs = errors * unit if unit else errors / np.where(errors[1] > 0, errors[1], np.nan)
+    figure.add_bar(x=names, y=ours, name="model", marker_color=MODEL)
+    figure.add_bar(x=names, y=theirs, name=baseline, marker_color=BASELINE)
+    return figure.update_xaxes(type="category").update_yaxes(tickformat="" if unit else ".0%")
 
 
 def plot_coverage(kind: str, coverage: Coverage) -> go.Figure:
@@ -47,7 +51,7 @@ def plot_coverage(kind: str, coverage: Coverage) -> go.Figure:
     figure.add_scatter(
         x=list(map(as_text, groups)),
         y=[each.covered for each in groups.values()],
-        text=[f"{each:,} cells" for each in cells],
+        text=[f"{each:,} answers" for each in cells],
         mode="markers",
         marker={"color": MODEL, "size": 4 + 9 * np.sqrt(cells / cells.max())},
         name="covered",
@@ -58,7 +62,7 @@ def plot_coverage(kind: str, coverage: Coverage) -> go.Figure:
 
 
 def plot_reliability(bins: Sequence[Bin]) -> go.Figure:
-    figure = panels(["Reliability: on the line, a probability means what it says"], 280)
+    figure = panels(["Reliability"], 280)
     figure.add_scatter(x=[0, 1], y=[0, 1], mode="lines", line={"color": TRUTH, "dash": "dot"}, hoverinfo="skip")
     figure.add_scatter(
         x=[each.probability for each in bins],

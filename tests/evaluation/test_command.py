@@ -33,6 +33,9 @@ def test_the_trained_period_is_left_out_and_the_figures_are_those_of_the_rows(ev
     assert list(found["methods"]) == ["model", "last reading", "seasonal naive", "seasonal mean", "general model"]
 
     rows = rows.drop_nulls("truth")
+    assert found["methods"]["model"]["mean_error"] == {
+        "sales": pytest.approx((rows["value"] - rows["truth"]).abs().mean())
+    }
     assert (
         rows.join(frame, left_on=["id", "time"], right_on=["shop", "time"])
         .select(pl.col("truth") == pl.col("sales"))["truth"]
@@ -48,6 +51,13 @@ def test_the_trained_period_is_left_out_and_the_figures_are_those_of_the_rows(ev
         frame, left_on=["id", "time"], right_on=["shop", "time"]
     )
     assert (yesterday["seasonal_naive"] == yesterday["sales"]).all()
+
+
+def test_a_model_that_loses_to_the_general_one_is_not_advised(evaluate, bundles):
+    frame = pl.DataFrame({"time": generated.hours(400), "sales": generated.hourly(0.5, 1, 400).ravel()})
+    found, _ = evaluate(bundles / "shops", frame, "--json")
+    assert found["methods"]["model"]["mase"] > found["methods"]["general model"]["mase"]
+    assert found["recommendation"]["use"] == "general"
 
 
 def test_what_was_trained_on_is_scored_if_asked_or_if_it_is_all_there_is(evaluate, bundles):
@@ -92,6 +102,7 @@ def test_series_from_different_years_are_all_scored_and_the_worst_is_named(evalu
     assert (worst[2], float(worst[4])) == ("'s2'", pytest.approx((own["value"] - own["truth"]).abs().mean(), rel=1e-3))
     assert "widest bands" in text
     assert "verdict" in text
+    assert text.count("smape") == 1
 
 
 def test_an_imputation_is_scored_on_gaps_like_the_files_own(evaluate):

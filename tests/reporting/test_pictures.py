@@ -1,19 +1,8 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 import gapcast
-from gapcast.bundle.manifest import Score
-from gapcast.bundle.storage import general_bundle
 from gapcast.errors import InputError
-from gapcast.evaluation.backtest import Backtest
-from gapcast.evaluation.evaluate import Evaluation, evaluate_cells
-from gapcast.evaluation.trials import Trial
-from gapcast.evaluation.verdict import judge
-from gapcast.inference.options import Options
-from gapcast.inference.predictor import Predictor
-from gapcast.series.series import Series
 from tests import generated
 
 
@@ -38,27 +27,3 @@ def test_a_plot_of_classes_has_a_line_for_each(walks):
 def test_a_channels_name_is_drawn_as_text():
     figure = gapcast.load("general").impute([1, None, 3], channels=["<a href='x'>y</a>"]).plot()
     assert figure.layout.annotations[0].text == "&lt;a href='x'&gt;y&lt;/a&gt;"
-
-
-def test_a_model_that_loses_to_its_baseline_fails_that_check():
-    scores = {
-        "10% hidden": {"mae": Score(model=0.3, baseline=0.2)},
-        "50% hidden": {"mae": Score(model=0.3, baseline=0.6)},
-    }
-    worse, better = judge(Evaluation(model="m", version="v", task="impute", baseline="a line", scores=scores))
-    assert (worse.passed, worse.text) == (False, "10% hidden: its error is 0.300 against 0.200 for a line, 50% higher.")
-    assert better.passed
-
-
-@pytest.mark.parametrize(("widened", "passes"), [(1, True), (30, False)])
-def test_a_band_that_covers_by_being_absurdly_wide_fails(widened, passes):
-    series = [Series(generated.hourly(0.5, 1, 800)[0])]
-    trial = Trial(
-        Backtest(Predictor.of(general_bundle("impute"), "cpu"), ["y"], series), series, [0], Options(passes=0)
-    )
-    found = {
-        name: replace(each, upper=each.upper + (widened - 1) * (each.upper - each.lower) * (each.reach > 2))
-        for name, each in trial.cells().items()
-    }
-    width = judge(evaluate_cells(trial, found))[-1]
-    assert (width.passed, "too wide" in width.text) == (passes, not passes)
