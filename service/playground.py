@@ -2,18 +2,23 @@
 
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
+from gapcast.errors import InputError, TooLargeError
 from gapcast.service.answering import Answerer
+from gapcast.service.asked import Asked, Choose
 from gapcast.service.bodies import JSON
 from gapcast.service.examples import made_up_series
-from gapcast.service.json_out import encode_series
+from gapcast.service.json_pieces import dump
 from gapcast.service.registry import Registry
+from gapcast.tables.media import Format
 
 _STATIC = Path(__file__).parent / "static"
+_ANY_FILE = "application/octet-stream"
 _POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; frame-ancestors 'none'"
 
 
@@ -32,13 +37,28 @@ def add_playground(app: FastAPI, registry: Registry, answerer: Answerer) -> None
 
     @routes.get("/playground/example")
     def example(model: str = "") -> Response:
-        channels, series = made_up_series(registry.named(model).manifest)
-        body = encode_series(channels, [series], [])
-        return Response(body if isinstance(body, bytes) else b"".join(body), media_type=JSON)
+        from gapcast.service.table_bodies import as_csv
 
-    @routes.post("/playground/read")
-    async def read(request: Request) -> Response:
-        return await answerer.read(request)
+        channels, series = made_up_series(registry.named(model).manifest)
+        return Response(as_csv(series, channels), media_type=Format.CSV.value)
+
+    @routes.post("/playground/series")
+    async def one_series(request: Request) -> Response:
+        """A refusal comes with as much of the table as was read, since its columns are where it is settled."""
+        table: dict[str, Any] = {}
+
+        def read(body: bytes, choose: Choose) -> Asked:
+            from gapcast.service.one_series import OneSeries  # on a worker thread, since it loads Polars
+
+            return OneSeries(request.query_params, answerer._settings, table).read(body, choose)
+
+        try:
+            return await answerer.answer_with(read, request, _ANY_FILE, _ANY_FILE)
+        except (InputError, TooLargeError) as refusal:
+            if not table:
+                raise
+            body = {"code": refusal.code, "detail": refusal.detail, "table": table}
+            return Response(dump(body), refusal.status, media_type=JSON)
 
     app.include_router(routes)
     app.mount("/static", StaticFiles(directory=_STATIC))

@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from urllib.parse import quote
 
 from gapcast.bundle.card import Card
@@ -10,6 +11,7 @@ from gapcast.bundle.signature import Task
 from gapcast.errors import checked
 from gapcast.inference.answers import Answer
 from gapcast.inference.query import Query
+from gapcast.series.series import Series
 from gapcast.service.asked import Reply
 from gapcast.service.schemas import Addressed
 from gapcast.service.settings import Settings
@@ -18,7 +20,7 @@ from gapcast.tables.formats import read_sheet
 from gapcast.tables.media import Format
 from gapcast.tables.options import TableOptions
 from gapcast.tables.queries import read_for
-from gapcast.tables.sheet import check_width
+from gapcast.tables.sheet import Sheet, check_width
 from gapcast.tables.table import Table, table_of
 from gapcast.tables.writing import write_answer
 
@@ -42,14 +44,22 @@ def read_table_body(
     asked: Addressed,
     settings: Settings,
 ) -> Table:
+    sheet = read_sheet_body(body, Format(media_type), card, options, settings)
+    return read_for(card, task, sheet, options, now=asked.now, most_cells=settings.max_cells, kinds=asked.kinds)
+
+
+def read_sheet_body(body: bytes, format: Format, card: Card, options: TableOptions, settings: Settings) -> Sheet:
     most_cells, most_bytes = settings.max_cells, settings.max_body_bytes
     # Ids, stamps and text are cells of the file but not of the grid, hence the room.
-    sheet = read_sheet(
-        body, Format(media_type), 5 * most_cells, most_bytes=most_bytes, options=options, channels=card.channels
-    )
+    sheet = read_sheet(body, format, 5 * most_cells, most_bytes=most_bytes, options=options, channels=card.channels)
     check_width(sheet.frame.width, most_cells)
     check_names(sheet.frame.columns, "a column's name")
-    return read_for(card, task, sheet, options, now=asked.now, most_cells=most_cells, kinds=asked.kinds)
+    return sheet
+
+
+def as_csv(series: Series, channels: list[str]) -> str:
+    frame = table_of([replace(series, id=None)], channels).records.frame
+    return frame.fill_nan(None).write_csv(datetime_format="%Y-%m-%d %H:%M:%S%.f")
 
 
 def row_bytes(table: Table | None, query: Query) -> int:

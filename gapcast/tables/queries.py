@@ -29,16 +29,13 @@ def read_for(
     most_cells: int | None = None,
     kinds: Mapping[str, Kind] | None = None,
 ) -> Table:
-    trained = Trained(
-        card.channels, card.grid, card.classes, TableOptions(**card.table), {**card.kinds, **(kinds or {})}
-    )
     if options.like_input and task != "impute":
         raise InputError("--like-input: only an imputation has the rows of its input")
     end, stray_option = (EACH, "--freq") if task != "forecast" else (LATEST, "--now") if now is None else (now, None)
     return read_table(
         sheet,
         options,
-        trained,
+        trained_of(card, kinds),
         labels=labels,
         now=end,
         most_cells=most_cells,
@@ -47,6 +44,10 @@ def read_for(
         to_forecast=task == "forecast",
         future=future,
     )
+
+
+def trained_of(card: Card, kinds: Mapping[str, Kind] | None) -> Trained:
+    return Trained(card.channels, card.grid, card.classes, TableOptions(**card.table), {**card.kinds, **(kinds or {})})
 
 
 def query_of(table: Table, task: Task, options: Options) -> Query:

@@ -1,184 +1,242 @@
-// The page's state and controls. Users' text only ever goes in as text.
+// Ties the page together. Any change sends all that the controls say, and all that is drawn comes from that one reply.
 
-import { ANOMALOUS, draw, stepAt } from "./chart.js";
-import { asCurl, asPython, call } from "./server.js";
+import { advise, pointAt } from "./advice.js";
+import { faultySteps, foundFaults, searchFor, stopSearch } from "./anomalies.js";
+import { clearChart, drawChart, zoomTo } from "./chart.js";
+import { showClasses } from "./classes.js";
+import { forgetRoles, keepSeriesApart, roleOptions, showColumns } from "./columns.js";
+import { byId, element, linkButton, offer, say } from "./elements.js";
+import { chosenModel, chosenTask, hasModels, offerModels, offerTasks } from "./models.js";
+import { whenFileArrives } from "./opening.js";
+import { countOptions, fileOptions, jobOptions, resetOptions } from "./options.js";
+import { showRanking } from "./ranking.js";
+import { Failure, fetchExample, fetchModels, fetchSeries } from "./server.js";
+import { hasWholeDays } from "./stamps.js";
+import * as stretches from "./stretches.js";
+import { summarise } from "./summary.js";
+import { offerTakeaway } from "./takeaway.js";
+import { showTotals } from "./totals.js";
+import { counted } from "./words.js";
 
-const page = Object.fromEntries([...document.querySelectorAll("[id]")].map((element) => [element.getAttribute("id"), element]));
-const FAST_PATH_CELLS = 200_000;
-// `data` is what the server read or made up, and `shown` the request and answer that are on the chart.
-const state = { models: [], file: null, data: null, shown: null, hidden: new Set(), zoom: null, turn: 0 };
+const DEFAULT_LEVEL = 0.9;
 
-const ask = (path, options) => call(path, options, askForKey);
-const MEDIA_TYPES = {
-  xlsx: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-  parquet: "application/vnd.apache.parquet",
-  arrow: "application/vnd.apache.arrow.file",
-  feather: "application/vnd.apache.arrow.file",
-  jsonl: "application/x-ndjson",
-  gz: "application/gzip",
-  zip: "application/zip",
+const state = {
+  file: null, // null asks for a new example
+  exampleOf: null, // the model that the file was made up for, unless it is the user's
+  series: null, // the id and the channel's name that are wanted, which outlast a change of model
+  channel: null,
+  table: null, // how the server read the file
+  shown: null, // the series on the chart, with its answer
+  requests: new AbortController(),
 };
 
-const post = (task, body, accept = "application/json") =>
-  ask(task, { method: "POST", body: JSON.stringify(body), headers: { "Content-Type": "application/json", Accept: accept } });
-const offer = (select, labels) => select.replaceChildren(...labels.map((label) => new Option(label, label)));
-const model = () => state.models[page.model.selectedIndex];
+// Asking
 
-function askForKey(wasWrong) {
-  page.key.value = page.login.returnValue = "";
-  page.key.placeholder = wasWrong ? "That key was refused" : "";
-  page.login.showModal();
-  return new Promise((resolve) => (page.login.onclose = () => resolve(page.login.returnValue && page.key.value)));
+// A request that is still under way is dropped only because this one asks for all that it did, and the change too.
+async function refresh() {
+  state.requests.abort();
+  const { signal } = (state.requests = new AbortController());
+  document.body.ariaBusy = "true";
+  try {
+    const reply = await ask(signal);
+    if (signal.aborted) return;
+    showReply(reply);
+  } catch (failure) {
+    if (signal.aborted) return;
+    if (!(failure instanceof Failure)) reportError(failure);
+    showFailure(failure);
+  }
+  document.body.ariaBusy = "false";
 }
 
-// Runs an action, and shows its error in words. `isLatest` tells it whether another has begun since.
-function act(action) {
-  return async (event) => {
-    event?.preventDefault?.();
-    const turn = ++state.turn;
-    const isLatest = () => turn === state.turn;
-    document.body.ariaBusy = "true";
-    const problem = await action(isLatest, event).then(() => "", (error) => error.message);
-    if (!isLatest()) return;
-    Object.assign(page.error, { textContent: problem, hidden: !problem });
-    document.body.ariaBusy = "false";
+async function ask(signal) {
+  if (!hasModels()) offerTasks(await fetchModels(signal));
+  offerModels();
+  const model = chosenModel();
+  // A trained model needs an example on its own channels.
+  if (!state.file || (state.exampleOf && state.exampleOf !== model.name && model.channels.length)) {
+    const example = await fetchExample(model.name, signal);
+    signal.throwIfAborted();
+    startOn(example, model.name);
+  }
+  countOptions();
+  offerJob();
+  const { task, options } = currentJob();
+  const hidden = stretches.stretchesOf(state.series).map(({ channel, start, end }) => ({ channel, start, end }));
+  const choice = state.series === null ? {} : { series: state.series, hide: JSON.stringify(hidden) };
+  return fetchSeries(state.file, { task, model: model.name, ...options, ...choice }, signal);
+}
+
+function currentJob(asked = jobOptions()) {
+  const options = { ...roleOptions(), ...fileOptions(), ...asked };
+  return { task: chosenTask(), model: chosenModel().name, file: state.file, type: state.table?.type, options };
+}
+
+// Nothing that was said of one file applies to the next.
+function startOn(file, exampleOf = null) {
+  Object.assign(state, { file, exampleOf, series: null, channel: null, shown: null });
+  forgetRoles();
+  resetOptions();
+  stopSearch();
+  stretches.forgetStretches();
+  stretches.clearStretchFields();
+  byId("file-name").textContent = file?.name ?? "No file is open";
+  byId("preview").open = Boolean(file) && !exampleOf;
+  showProblem(null);
+  showTable(null);
+  showSeries();
+  zoomTo(null);
+}
+
+// Showing
+
+function showReply({ table, hidden, input, answer }) {
+  const task = chosenTask();
+  const [{ values: readings, timestamps }] = input.series;
+  const [own] = answer.series;
+  const stamps = timestamps ?? readings.map((_, step) => step);
+  state.shown = {
+    id: table.ids[table.shown],
+    channels: input.channels,
+    freq: input.freq,
+    level: Number(jobOptions().level ?? DEFAULT_LEVEL),
+    notes: answer.notes,
+    stamps,
+    wholeDays: hasWholeDays(stamps),
+    readings,
+    hidden,
+    filled: task === "impute" ? own : own.imputation,
+    forecast: task === "forecast" ? own : null,
+    ahead: task === "forecast" ? (own.timestamps ?? own.values.map((_, step) => readings.length + step)) : [],
+    classified: task === "classify" ? own : null,
   };
+  const cells = table.cells.reduce((sum, each) => sum + each, 0);
+  searchFor({ ...currentJob({}), type: table.type }, chosenModel().tasks.includes("impute"), cells, showFaults);
+  showTable(table);
+  showProblem(null);
+  stretches.fitStretchFields(state.shown);
+  showSeries();
 }
 
-async function start(isLatest) {
-  state.models = (await (await ask("models")).json()).models;
-  offer(page.model, state.models.map((each) => each.name));
-  page.model.selectedIndex = Math.max(state.models.findIndex((each) => each.name === "general-impute"), 0);
-  await chooseModel(isLatest);
+// The chart goes, so that it never shows what the controls no longer say. The controls that can settle it stay.
+function showFailure(failure) {
+  state.shown = null;
+  if (failure.table && !failure.table.ids) stopSearch();
+  if (failure.table) showTable(failure.table);
+  showSeries();
+  showProblem(failure);
 }
 
-async function chooseModel(isLatest) {
-  offer(page.task, model().tasks);
-  await load(isLatest);
+function showProblem(failure) {
+  const { parts, controls } = failure ? advise(failure, refresh) : { parts: [], controls: [] };
+  say(byId("error"), ...parts, ...(failure?.mayPass ? [" ", linkButton("Try again", refresh)] : []));
+  pointAt(controls);
 }
 
-async function load(isLatest) {
-  state.data = state.shown = null;
-  const given = state.file ? [...new FormData(page.options)].filter(([, value]) => value) : [];
-  const query = new URLSearchParams([["model", model().name], ...given]);
-  const type = MEDIA_TYPES[state.file?.name.toLowerCase().split(".").pop()] ?? "text/csv";
-  const upload = { method: "POST", body: state.file, headers: { "Content-Type": type } };
-  const data = await (state.file ? ask(`playground/read?${query}`, upload) : ask(`playground/example?${query}`))
-    .then((response) => response.json())
-    .catch((error) => {
-      page.table.open ||= error.message.includes("--");
-      clear();
-      throw error;
-    });
-  if (!isLatest()) return;
-  state.data = data;
-  offer(page.series, data.series.map((each) => each.id ?? "the file"));
-  offer(page.channel, data.channels);
-  page["series-label"].hidden = data.series.length === 1;
-  await showAll(isLatest);
+function showTable(table) {
+  state.table = table;
+  const { ids = [], channels = [] } = table ?? {};
+  const facts = [
+    state.exampleOf && "generated",
+    table && counted(table.rows, "row"),
+    ids.length && counted(ids.length, "series", "series"),
+    channels.length && counted(channels.length, "channel"),
+  ];
+  byId("file-facts").textContent = facts.filter(Boolean).join(" · ");
+  showColumns(table?.columns ?? [], refresh);
+
+  offer(byId("series"), ids);
+  byId("series").parentElement.hidden = ids.length < 2;
+  if (ids.length) state.series = byId("series").value = ids[table.shown];
+  offer(byId("channel"), channels);
+  byId("channel").parentElement.hidden = channels.length === 0;
+  if (channels.includes(state.channel)) byId("channel").value = state.channel;
+  offerJob();
+  rank();
 }
 
-function clear() {
-  Plotly.react(page.chart, [], { ...page.chart.layout, annotations: [] }, { displayModeBar: false, responsive: true });
-  page.status.textContent = "";
-  page.notes.replaceChildren();
+function offerJob() {
+  offerTakeaway(state.table?.ids ? currentJob() : null, Boolean(state.exampleOf));
 }
 
-async function showAll(isLatest) {
-  Object.assign(state, { hidden: new Set(), zoom: null });
-  await answer(isLatest);
+function rank() {
+  showRanking(state.table, foundFaults(), chooseSeries);
 }
 
-async function hide(isLatest, start, stop) {
-  const steps = state.data?.series[page.series.selectedIndex].values.length ?? 0;
-  for (let step = start; step < Math.min(stop, steps); step++) state.hidden.add(`${step},${page.channel.selectedIndex}`);
-  await answer(isLatest);
+function showFaults() {
+  rank();
+  showSeries();
 }
 
-async function answer(isLatest) {
-  if (!state.data) throw new Error("There is no data yet: take an example, or open a file.");
-  const { channels, freq, notes } = state.data;
-  const [task, series, hidden] = [page.task.value, state.data.series[page.series.selectedIndex], new Set(state.hidden)];
-  const values = series.values.map((row, step) => row.map((value, channel) => (hidden.size && hidden.has(`${step},${channel}`) ? null : value)));
-  const isSmall = values.length * channels.length <= FAST_PATH_CELLS;
-  const request = { model: model().name, channels, freq, level: Number(page.level.value), series: [{ ...series, values }] };
-  Object.assign(request, !isSmall && { passes: 0 }, isSmall && task === "impute" && { anomalies: true });
-  const reply = await (await post(task, { ...request, imputation: task === "classify" })).json();
-  if (!isLatest()) return;
-  state.shown = { request, task, series, hidden, channels, answer: reply.series[0] };
-  page.notes.replaceChildren(...[...new Set([...notes, ...reply.notes])].map((note) => Object.assign(document.createElement("li"), { textContent: note })));
-  page.snippet.hidden = true;
-  await redraw();
+function showSeries() {
+  const { shown } = state;
+  const channel = byId("channel").selectedIndex;
+  const notes = (shown?.notes ?? []).map((message) => element("li", {}, ...advise({ message }, refresh).parts));
+  byId("notes").replaceChildren(...notes);
+  byId("notes-card").hidden = notes.length === 0;
+  byId("answer").hidden = !shown;
+  stretches.listStretches(state.series);
+  showTotals(shown, channel);
+  showClasses(shown);
+  if (!shown) return clearChart();
+
+  const name = shown.channels[channel];
+  const faults = foundFaults()?.get(shown.id)?.filter((fault) => fault.channel === name) ?? null;
+  byId("chart-title").textContent = shown.id ? `${name} in series ${shown.id}` : name;
+  byId("status").textContent = summarise(shown, channel, faults);
+  drawChart(shown, channel, faultySteps(faults ?? [], shown.stamps), hide);
 }
 
-async function redraw() {
-  if (!state.shown) return;
-  const view = { ...state.shown, channel: page.channel.selectedIndex, zoom: state.zoom, drag: page.drag.value };
-  page.status.textContent = describe(view);
-  await draw(page.chart, view);
-  page.chart.removeAllListeners("plotly_selected");
-  page.chart.removeAllListeners("plotly_relayout");
-  page.chart.on("plotly_selected", (event) => {
-    if (event?.range?.x) act((isLatest) => hide(isLatest, ...event.range.x.map((place) => stepAt(view.series, place))))();
-  });
-  page.chart.on("plotly_relayout", (change) => {
-    if (!("xaxis.range[0]" in change || "xaxis.autorange" in change)) return;
-    state.zoom = "xaxis.autorange" in change ? null : [change["xaxis.range[0]"], change["xaxis.range[1]"]];
-    redraw();
-  });
+// Listening
+
+function chooseSeries(id) {
+  state.series = byId("series").value = id;
+  zoomTo(null);
+  refresh();
 }
 
-// The chart in words, which is also all that a screen reader gets of it.
-function describe({ task, series, hidden, answer, channel }) {
-  const percent = (share) => `${Math.round(100 * share)}%`;
-  const steps = [...series.values.keys()];
-  const read = steps.filter((step) => series.values[step][channel] !== null);
-  const words = [`${steps.length.toLocaleString()} steps, ${percent(1 - read.length / steps.length)} missing.`];
-  const filled = task === "impute" ? answer : answer.imputation;
-  const truths = read.filter((step) => hidden.has(`${step},${channel}`));
-  if (filled && truths.length) {
-    const [truth, at] = [(step) => series.values[step][channel], (field, step) => filled[field][step][channel]];
-    const error = truths.reduce((sum, step) => sum + Math.abs(at("values", step) - truth(step)), 0) / truths.length;
-    const inside = truths.filter((step) => at("lower", step) <= truth(step) && truth(step) <= at("upper", step));
-    words.push(`Of ${truths.length} hidden readings, ${inside.length} are inside the interval; the mean error is ${Number(error.toPrecision(3))}.`);
-  }
-  if (filled?.anomaly) words.push(`Anomalies: ${read.filter((step) => filled.anomaly[step][channel] > ANOMALOUS).length}.`);
-  if (task === "classify") words.push(`It ends as ${answer.label}, at ${percent(answer.probabilities[answer.label])}.`);
-  if (task === "forecast") {
-    const expected = answer.existence.reduce((sum, row) => sum + row[channel], 0);
-    words.push(`About ${Math.round(expected)} readings are expected in the next ${answer.values.length} steps.`);
-  }
-  return words.join(" ");
+function hide(start, end) {
+  if (stretches.hideStretch(state.shown, byId("channel").selectedIndex, start, end)) refresh();
 }
 
-async function download() {
-  if (!state.shown) throw new Error("There is no answer to download yet.");
-  const href = URL.createObjectURL(await (await post(state.shown.task, state.shown.request, "text/csv")).blob());
-  Object.assign(document.createElement("a"), { href, download: `${state.shown.task}.csv` }).click();
-  URL.revokeObjectURL(href);
+function withTypedStretch(action) {
+  const ends = stretches.typedStretch(state.shown);
+  if (ends) action(ends);
 }
 
-// It is shown as well, since a page that is not on HTTPS or localhost has no clipboard.
-function copy(spell) {
-  if (!state.shown) return;
-  Object.assign(page.snippet, { value: spell(state.shown.task, state.shown.request), hidden: false }).select();
-  navigator.clipboard?.writeText(page.snippet.value).catch(() => {});
+function open(file) {
+  startOn(file);
+  refresh();
 }
 
-const open = (file) => act((isLatest) => ((state.file = file), load(isLatest)))();
-
-page.model.onchange = act(chooseModel);
-page.task.onchange = page.level.onchange = act(answer);
-page.series.onchange = page.restore.onclick = act(showAll);
-page.channel.onchange = page.drag.onchange = matchMedia("(prefers-color-scheme: dark)").onchange = redraw;
-page.options.onsubmit = act(load);
-page.hiding.onsubmit = act((isLatest) => hide(isLatest, page.from.valueAsNumber, page.to.valueAsNumber + 1));
-page.example.onclick = () => (state.models.length ? open(null) : act(start)());
-page.open.onclick = () => Object.assign(page.file, { value: "" }).click();
-page.file.onchange = () => page.file.files[0] && open(page.file.files[0]);
-document.ondragover = (event) => event.preventDefault();
-document.ondrop = (event) => (event.preventDefault(), event.dataTransfer.files[0] && open(event.dataTransfer.files[0]));
-page.download.onclick = act(download);
-page.curl.onclick = () => copy(asCurl);
-page.python.onclick = () => copy(asPython);
-act(start)();
+whenFileArrives(open);
+byId("example").onclick = () => open(null);
+byId("series").onchange = () => chooseSeries(byId("series").value);
+byId("channel").onchange = () => {
+  state.channel = byId("channel").value;
+  showSeries();
+};
+byId("tasks").onchange = byId("model").onchange = () => {
+  if (state.shown?.id) keepSeriesApart();
+  if (chosenTask() === "forecast") zoomTo(null); // or the steps ahead would be out of sight
+  refresh();
+};
+for (const id of ["options", "horizon", "level", "totals"]) byId(id).onchange = refresh;
+for (const id of ["options", "job"]) byId(id).onsubmit = (event) => event.preventDefault();
+byId("start-over").onclick = () => {
+  forgetRoles();
+  resetOptions();
+  refresh();
+};
+byId("rank-by").onchange = rank;
+byId("stretch").onsubmit = (event) => {
+  event.preventDefault();
+  withTypedStretch((ends) => hide(...ends));
+};
+byId("zoom").onclick = () => withTypedStretch(zoomTo);
+byId("restore").onclick = () => {
+  stretches.forgetStretches(state.series);
+  byId("from").focus();
+  refresh();
+};
+refresh();

@@ -11,9 +11,8 @@ def browser():
         yield playwright.chromium.launch(executable_path=shutil.which("chromium") or shutil.which("chromium-browser"))
 
 
-@pytest.fixture
-def visit(browser):
-    """Opens a page, and fails the test if a script of its fails or it asks anything of another host."""
+def visiting(browser):
+    """Opens a page, and fails in the end if a script of its fails or it asks anything of another host."""
     context, faults = browser.new_context(permissions=["clipboard-read", "clipboard-write"]), []
 
     def route(route):
@@ -32,3 +31,7 @@ def visit(browser):
     yield open_page
     context.close()
     assert faults == []
+
+
+visit = pytest.fixture(visiting, name="visit")
+long_visit = pytest.fixture(visiting, name="long_visit", scope="module")
