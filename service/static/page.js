@@ -14,7 +14,7 @@ import { Failure, fetchExample, fetchModels, fetchSeries } from "./server.js";
 import { hasWholeDays } from "./stamps.js";
 import * as stretches from "./stretches.js";
 import { summarise } from "./summary.js";
-import { offerTakeaway } from "./takeaway.js";
+import { offerTakeaway, resetContents } from "./takeaway.js";
 import { showTotals } from "./totals.js";
 import { counted } from "./words.js";
 
@@ -77,6 +77,7 @@ function startOn(file, exampleOf = null) {
   Object.assign(state, { file, exampleOf, series: null, channel: null, shown: null });
   forgetRoles();
   resetOptions();
+  resetContents();
   stopSearch();
   stretches.forgetStretches();
   stretches.clearStretchFields();

@@ -33,6 +33,10 @@ export function offerTakeaway(current, isExample) {
   startAfresh();
 }
 
+export function resetContents() {
+  byId("contents").selectedIndex = 0;
+}
+
 function startAfresh() {
   byId("copied").hidden = true;
   if (isDownloading) return;

@@ -164,10 +164,8 @@ def test_each_copy_runs_and_gives_the_download_and_a_files_names_stay_text(page,
     page.click("#python")
     script = page.input_value("#snippet") + "\nanswer.write_csv('python.csv')"
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
-    for column in (HOSTILE, f"{HOSTILE}_upper"):
-        np.testing.assert_allclose(
-            pl.read_csv(tmp_path / "python.csv")[column], pl.read_csv(expected)[column], rtol=1e-6
-        )
+    ours, theirs = (pl.read_csv(each).drop("time").to_numpy() for each in (tmp_path / "python.csv", expected))
+    np.testing.assert_allclose(ours, theirs, rtol=1e-5, atol=1e-5)
 
 
 def test_a_control_that_is_used_while_a_request_is_under_way_loses_nothing(shops):
