@@ -10,7 +10,7 @@ import orjson
 
 from gapcast.bundle.card import ServedCard
 from gapcast.client.decoding import decode_classified, decode_filled, decode_future
-from gapcast.errors import GapcastError, TooLargeError, counted
+from gapcast.errors import GapcastError, TooLargeError, count_is
 from gapcast.inference.answers import SeriesAnswer, whole_series
 from gapcast.inference.notes import unanswered_notes
 from gapcast.inference.options import FIELDS
@@ -51,10 +51,8 @@ class Remote:
                 answers += self._post(query, stretches, horizon, notes)
                 cut |= {member for member, steps in stretches if len(steps) < len(query.series[member])}
         if cut:
-            notes.append(
-                "too long for one request, so cut along time, and the numbers may differ from those of the whole:"
-                f" {counted(len(cut), 'series')}"
-            )
+            subject = f"{count_is(len(cut), 'series')} too long for one request, and so cut along time."
+            notes.append(f"{subject} The numbers may differ from those of the whole.")
         yield whole_series(query, sorted(answers, key=lambda answer: answer.member))
 
     def _pieces(self, query: Query) -> Iterator[list[Stretch]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from gapcast.bundle.manifest import Manifest
-from gapcast.errors import counted
+from gapcast.errors import count_is
 from gapcast.series.series import Series
 
 
@@ -38,14 +38,13 @@ def leave_out_trained(manifest: Manifest, series: Sequence[Series], since: Seque
     if not manifest.channels:
         return everything
     if not manifest.trained_on.spans:
-        notes.append("the bundle does not record what it was trained on, so everything is scored")
+        notes.append("The bundle does not record what it was trained on, so everything is scored.")
         return everything
     rest = outside(everything, map(manifest.trained_on.seen, series))
     if not rest.readings:
-        notes.append("the model was trained on all of this data, so everything is scored, and the figures flatter it")
+        notes.append("The model was trained on all of this data, so everything is scored, and the figures flatter it.")
         return everything
     if left_out := everything.readings - rest.readings:
-        notes.append(
-            f"left out, since the model was trained on them: {counted(left_out, 'reading')}; see --include-trained"
-        )
+        subject = count_is(left_out, "reading")
+        notes.append(f"{subject} left out for having been trained on. To score everything, give --include-trained.")
     return rest

@@ -59,9 +59,11 @@ class Setup:
         self.notes: list[str] = []
         asked = {channel.name for channel in trained}
         if trained and (absent := [name for name in manifest.reading_names if name not in asked]):
-            self.notes.append(f"not in the input, so never observed: {listing(absent)}")
+            self.notes.append(f"These channels are not in the input, so they were never observed: {listing(absent)}.")
         if untrained := [channel.name for channel in trained if not channel.readings]:
-            self.notes.append(f"never observed in training, so the answers mean little: {listing(untrained)}")
+            self.notes.append(
+                f"Training never observed these channels, so their answers mean little: {listing(untrained)}."
+            )
 
     def _factors(self, bands: Bands | None, level: float) -> Floats:
         """Reach × channel."""

@@ -6,7 +6,7 @@ from gapcast.series.arrays import Bools, Ints
 from gapcast.series.grid import weekday
 from gapcast.series.stamps import DAY, HOUR, Stamps
 
-NOTE = "the hour that repeats when the clocks go back was told apart by the order of the rows"
+NOTE = "The hour that repeats when the clocks go back was told apart by the order of the rows."
 
 # The days, as month × 100 + day, on which Europe, North America, Australia and New Zealand change their clocks.
 _BACK = [*range(1022, 1032), *range(1101, 1108), *range(401, 408)]

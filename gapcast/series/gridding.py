@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapcast.errors import GapcastError, InputError, TooLargeError, counted, listing, quote
+from gapcast.errors import GapcastError, InputError, TooLargeError, count_is, listing, quote
 from gapcast.series import clock_changes
 from gapcast.series.arrays import Floats, Ints
 from gapcast.series.grid import Grid
@@ -22,9 +22,9 @@ LATEST, EACH = "latest", "each"
 """Values of `now`: all series end on the latest date among them, or each on its own last step."""
 
 _COMBINED = {
-    "mean": "averaged with others on the same step: {}; for sales or counts, give --combine sum",
-    "sum": "added to others on the same step: {}",
-    "last": "sharing a step with others, of which the last was taken: {}",
+    "mean": "{} averaged with others on the same step. For sales or counts, give --combine sum.",
+    "sum": "{} added to others on the same step.",
+    "last": "{} on the same step as others, of which the last was taken.",
 }
 
 
@@ -262,12 +262,12 @@ def _notes(series: list[Series], placements: Sequence[Placement], combined: int,
             )
     if len(by_grid) > 1:
         steps = "; ".join(f"{grid.freq} for {listing(ids, 3)}" for grid, ids in islice(by_grid.items(), 8))
-        yield f"each series keeps its own step, unless --freq gives them one: {steps}"
+        yield f"Each series keeps its own step, unless --freq gives them one: {steps}."
     if any(each.timeline and each.timeline.zone and each.timeline.zone.is_local for each in series):
         yield clock_changes.NOTE
     if moved := sum(each.moved for each in placements):
-        yield f"moved to the nearest step of the grid: {counted(moved, 'stamp')}"
+        yield f"{count_is(moved, 'stamp')} moved to the nearest step of the grid."
     if combined:
-        yield _COMBINED[combine].format(counted(combined, "reading"))
+        yield _COMBINED[combine].format(count_is(combined, "reading"))
     if rephased := sum(each.rephased for each in placements):
-        yield f"between the grid's steps throughout, so answered at their own phase: {counted(rephased, 'series')}"
+        yield f"{count_is(rephased, 'series')} between the grid's steps throughout, and so answered at the same offset."

@@ -65,7 +65,7 @@ def test_readings_that_share_a_step_are_averaged_and_absent_steps_are_gaps():
     readings = Readings([None], [parse_stamps([3, 0, 3, 3], "{}")], [4], lambda _: np.array([4, 1, 6, np.nan]), 1)
     (series,), *_, notes = put_on_grid(readings, 1, None, EACH, CellLimit(4, 1))
     np.testing.assert_array_equal(series.values[:, 0], [1, np.nan, np.nan, 5])
-    assert notes == ["averaged with others on the same step: 2 readings; for sales or counts, give --combine sum"]
+    assert notes == ["2 readings were averaged with others on the same step. For sales or counts, give --combine sum."]
 
 
 @pytest.mark.parametrize("freq", ["0h", "1.5h", "-1", "1m", "", "99999999999999w"])

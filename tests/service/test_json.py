@@ -46,7 +46,8 @@ def test_stamps_may_be_unsorted_uneven_and_repeated_and_keep_their_offset(http):
     assert series["timestamps"] == [f"2026-05-01T{hour:02}:00:00+02:00" for hour in (8, 9, 10, 11)]
     assert (series["values"], answer["freq"]) == ([21, None, None, 25], "1h")
     assert (
-        "averaged with others on the same step: 2 readings; for sales or counts, give --combine sum" in answer["notes"]
+        "2 readings were averaged with others on the same step. For sales or counts, give --combine sum."
+        in answer["notes"]
     )
 
 
