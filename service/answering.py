@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -17,10 +18,12 @@ from gapcast.inference.answers import Answer, SeriesAnswer, whole_series
 from gapcast.inference.batches import Batch
 from gapcast.inference.job import Job
 from gapcast.inference.predictor import Predictor
+from gapcast.inference.query import Query
 from gapcast.service.admission import Admission, Claim
 from gapcast.service.asked import Asked, Choose, Reply
 from gapcast.service.batcher import Batcher, Ran
 from gapcast.service.bodies import JSON, media_types, read_body
+from gapcast.service.gathering import Gatherer
 from gapcast.service.json_out import encode_series
 from gapcast.service.metrics import Metrics
 from gapcast.service.reading import read_request
@@ -47,7 +50,12 @@ Reader = Callable[[bytes, Choose], Asked]
 class _Started(NamedTuple):
     asked: Asked
     cost: Cost
+
+
+class _Done(NamedTuple):
     job: Job
+    answers: list[SeriesAnswer]
+    """One for each series of the job's query."""
 
 
 class _Phases:
@@ -68,6 +76,7 @@ class Answerer:
         self._settings, self._registry, self._metrics = settings, registry, metrics
         threads = settings.threads or max(usable_cores() // settings.workers, 1)
         self.batcher = Batcher(threads, lambda model, windows: metrics.batch(model).observe(windows))
+        self._gatherer = Gatherer[_Done]()
         self._last_client = object()
         self._has_read_csv = False
         self._pool = ThreadPoolExecutor(threads + 2, "answerer")
@@ -92,6 +101,7 @@ class Answerer:
                 await asyncio.sleep(0)  # requests that arrived together are all admitted before any runs
                 phases, is_short = _Phases(), self._is_short(body, sent)
                 started = await self._do(is_short, partial(self._start, read, request, body))
+                phases.end("prepare")
                 is_quick = wanted == JSON or (
                     self._is_warm(wanted) and is_short and started.cost.cells < _INLINE_CSV_CELLS
                 )
@@ -124,31 +134,43 @@ class Answerer:
         asked.predictor.check(asked.query)
         cost = estimate(asked.predictor, asked.query, len(body), asked.row_bytes)
         check_cost(cost, self._settings)
-        return _Started(asked, cost, asked.predictor.job(asked.query))
+        return _Started(asked, cost)
 
     async def _answer(
         self, started: _Started, request: Request, claim: Claim, phases: _Phases, is_quick: bool
     ) -> Reply:
         """`is_quick` says whether a small answer of the kind that is wanted is also written in no time."""
-        (predictor, query, *_), cost, job = started
+        (predictor, query, write, _), cost = started
         claim.take("memory", cost.memory)
         claim.take("work", int(cost.seconds * WORK_A_SECOND))
         is_small = cost.cells < _INLINE_CELLS and cost.seconds < _INLINE_SECONDS and len(query.series) <= _INLINE_SERIES
         # Other clients may be waiting to be accepted, where they cannot be counted, unless the last was this one too.
         is_alone = self._admission.held["requests"] == 1 and request.scope.get("client") == self._last_client
         self._last_client = request.scope.get("client") or object()
-        answers = []
-        for piece in job.pieces():
-            batches = await self._do(is_small, partial(job.prepare, piece))
-            phases.end("prepare")
-            if is_alone and is_small and cost.cells * (1 + cost.passes) <= _INLINE_WORK:
-                ran = self.batcher.run_here(predictor, batches)
-            else:
-                ran = await self._queue(request, predictor, batches)
-            phases.end("inference", ran.queued)
-            answers += await self._do(is_small, partial(job.finish, ran.outputs))
-            phases.end("finish")
-        reply = await self._do(is_small and is_quick, partial(self._write, started, answers))
+        runs_here = is_alone and is_small and cost.cells * (1 + cost.passes) <= _INLINE_WORK
+
+        async def run(asked: Query) -> _Done:
+            job, answers = await self._do(is_small, partial(predictor.job, asked)), []
+            for piece in job.pieces():
+                batches = await self._do(is_small, partial(job.prepare, piece))
+                phases.end("prepare")
+                ran = (
+                    self.batcher.run_here(predictor, batches)
+                    if runs_here
+                    else await self._queue(request, predictor, batches)
+                )
+                phases.end("inference", ran.queued)
+                answers += await self._do(is_small, partial(job.finish, ran.outputs))
+                phases.end("finish")
+            self._metrics.add_drift(predictor.name, job.drift)
+            return _Done(job, await self._do(is_small, partial(whole_series, asked, answers)))
+
+        if is_small and not is_alone:
+            done, first = await self._gatherer.run(predictor, query, cost.cells, run)
+            phases.end("inference")
+        else:
+            done, first = await run(query), 0
+        reply = await self._do(is_small and is_quick, lambda: write(_own_answer(predictor, query, done, first)))
         phases.end("finish")
         for phase, seconds in phases.seconds.items():
             self._metrics.phase(predictor.name, phase).observe(seconds)
@@ -183,9 +205,12 @@ class Answerer:
         finally:
             left.cancel()
 
-    def _write(self, started: _Started, answers: list[SeriesAnswer]) -> Reply:
-        (predictor, query, write, _), _, job = started
-        series = whole_series(query, answers)
-        answers.clear()  # a long series' stretches have been copied
-        self._metrics.add_drift(predictor.name, job.drift)
-        return write(Answer(predictor.name, predictor.version, job.setup.names, series, job.notes.sentences()))
+
+def _own_answer(predictor: Predictor, query: Query, done: _Done, first: int) -> Answer:
+    """The query's series are the job's from `first` on."""
+    series = done.answers[first : first + len(query.series)]
+    if first:
+        series = [replace(each, member=each.member - first) for each in series]
+    return Answer(
+        predictor.name, predictor.version, done.job.setup.names, series, done.job.notes.sentences(query, first)
+    )

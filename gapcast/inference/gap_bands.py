@@ -41,7 +41,6 @@ class GapBands:
 
     def __init__(self, setup: Setup, panel: Panel, starts: Ints, size: int, notes: Notes) -> None:
         self._setup, self._panel, self._starts, self._size, self._notes = setup, panel, starts, size, notes
-        self._has_long_gap: Bools = np.zeros(len(panel.series), bool)
 
     def estimate(self, steps: range, cells: Cells, gaps: Gaps, excess: Excess | None, level: float) -> Estimate:
         setup, panel, self._steps = self._setup, self._panel, steps
@@ -75,7 +74,7 @@ class GapBands:
     def _across_long_gaps(self, estimate: Estimate, gaps: Gaps, long: Bools, level: float) -> Estimate:
         """Away from a long gap's edges the graph sees no reading, and has no idea how little it knows."""
         panel = self._panel
-        self._note_long_gaps(long)
+        self._notes.long_gaps(np.asarray((long & panel.seen).any(axis=(1, 2))))
         deviation = np.where(panel.seen, self._by_step(self.levels.deviation), panel.deviation)
         blindness, half = long * np.minimum(4 * gaps.depth / self._size, 1), normal_factor(level) * deviation
         value, below, above = estimate
@@ -92,11 +91,6 @@ class GapBands:
         first, last = self._panel.span
         steps = np.arange(self._steps.start, self._steps.stop)[:, None]
         return (first < steps) & (steps < last) & self._panel.seen
-
-    def _note_long_gaps(self, long: Bools) -> None:
-        found = (long & self._panel.seen).any(axis=(1, 2))
-        self._notes.long_gaps += int(np.count_nonzero(found & ~self._has_long_gap))
-        self._has_long_gap |= found
 
     @property
     def clip(self) -> float | None:

@@ -40,7 +40,7 @@ class Group:
         self._readings, self._options, self._notes = readings, options, notes
         self._max_gap = query.longest_gap(self._series[0], setup.manifest)
         self._has_readings = np.asarray(~np.isnan(readings.ends[0]).all(axis=(1, 2)))
-        notes.unanswered += [member for member, has in zip(members, self._has_readings, strict=True) if not has]
+        notes.unanswered(~self._has_readings)
 
         self._coded, values, ends = None, readings.values, readings.ends
         if not readings.coding.is_plain:

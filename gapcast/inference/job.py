@@ -87,14 +87,15 @@ class Job:
             setup = self.setup if coding.is_plain else self.setup_for(tuple(coding.names(self.setup.names)))
             ends = lowest[own], highest[own]
             bounds = self.declared.bounds(coding, values[own], ends)
+            notes = self.notes.of(members)
             if self.declared.has_bounds.any():
-                self.notes.outside(bounds, *ends)
+                notes.outside(bounds, *ends)
             yield Group(
                 setup,
                 self.query,
                 self._horizons[members[0]],
                 members,
                 Readings(values[own], ends, coding, bounds),
-                self.notes,
+                notes,
                 self.drift,
             )

@@ -1,7 +1,9 @@
 """What users should know about how their series were answered."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from gapcast.inference.declared import Declared
 from gapcast.inference.panel import Panel
 from gapcast.inference.query import Query
 from gapcast.inference.setup import Setup
-from gapcast.series.arrays import Bools, Floats
+from gapcast.series.arrays import Bools, Floats, Ints
 from gapcast.series.bounds import Bounds
 from gapcast.series.coding import Coding
 from gapcast.series.periods import Periods
@@ -26,17 +28,32 @@ _A_KIND = {"counter": "a counter, which never falls", "angle": "an angle in degr
 class Notes:
     """Gathered piece by piece. Channels are flagged by arrays of series × step × channel.
 
-    Each remark is whole sentences, with `{}` where the channels are named.
+    Each remark is whole sentences, with `{}` where the channels are named. It is kept with the series that it is
+    about, since a query may hold those of several requests.
     """
 
     def __init__(self, setup: Setup, declared: Declared, query: Query) -> None:
-        self._setup, self._declared, self._query = setup, declared, query
+        self._setup, self._declared = setup, declared
         self._window = counted(setup.manifest.window, "step")
-        self._channels: dict[str, set[int]] = defaultdict(set)
-        self.unanswered: list[int] = []
-        self.long_gaps = 0
+        self._members: Sequence[int] = range(len(query.series))
+        self._flags: list[tuple[str, Ints, Bools]] = []
+        """Each remark, the series that it was made of, and their channels."""
+        self._unanswered: set[int] = set()
+        self._long_gaps: set[int] = set()
         self._unvaried: dict[str, None] = {}
         self._partial: dict[str | int, None] = {}
+
+    def of(self, members: Sequence[int]) -> "Notes":
+        """The same notes, taking arrays that have only those series."""
+        view = copy.copy(self)
+        view._members = members
+        return view
+
+    def unanswered(self, series: Bools) -> None:
+        self._unanswered.update(compress(self._members, series.tolist()))
+
+    def long_gaps(self, series: Bools) -> None:
+        self._long_gaps.update(compress(self._members, series.tolist()))
 
     def coded(self, coding: Coding, has_answers: Bools) -> None:
         for kind in ("counter", "angle"):
@@ -92,9 +109,16 @@ class Notes:
         self._flag("{} has gaps in the first period so far, which count in its total as usual readings.", is_gap)
         self._flag("{} is regularly never read at some steps, which count for nothing in the totals.", is_closed)
 
-    def sentences(self) -> list[str]:
-        notes = [*self._query.notes, *unanswered_notes(self._query, self.unanswered), *self._setup.notes]
-        for remark, channels in sorted(self._channels.items()):
+    def sentences(self, query: Query, first: int = 0) -> list[str]:
+        """For a query whose series are the job's from `first` on."""
+        own = range(first, first + len(query.series))
+        unanswered = [member - first for member in self._unanswered if member in own]
+        notes = [*query.notes, *unanswered_notes(query, unanswered), *self._setup.notes]
+        flagged: dict[str, set[int]] = defaultdict(set)
+        for remark, members, flags in self._flags:
+            is_own = (own.start <= members) & (members < own.stop)
+            flagged[remark].update(np.flatnonzero(flags[is_own].any(axis=0)).tolist())
+        for remark, channels in sorted(flagged.items()):
             if channels:
                 notes.append(remark.format(self._subject(channels)))
         if self._unvaried:
@@ -103,8 +127,8 @@ class Notes:
         if self._partial:
             remark = "These periods are partial, so their totals have only some of their steps"
             notes.append(f"{remark}: {listing(self._partial)}.")
-        if self.long_gaps:
-            subject = count_is(self.long_gaps, "series", "has", "have")
+        if long_gaps := sum(member in own for member in self._long_gaps):
+            subject = count_is(long_gaps, "series", "has", "have")
             notes.append(f"{subject} a gap longer than the window of {self._window}.")
         return notes
 
@@ -116,11 +140,15 @@ class Notes:
     def _flag(self, remark: str, channels: Bools | None) -> None:
         if channels is not None and np.count_nonzero(channels):
             # An angle's sine comes after the user's channels, and fares as its cosine does.
-            own = np.asarray(channels.any(axis=(0, 1)))[: len(self._setup.names)]
-            self._channels[remark].update(np.flatnonzero(own).tolist())
+            own = np.asarray(channels.any(axis=1))[:, : len(self._setup.names)]
+            self._flags.append(
+                (remark, np.array(self._members), np.broadcast_to(own, (len(self._members), own.shape[1])))
+            )
 
 
 def unanswered_notes(query: Query, members: Collection[int]) -> list[str]:
+    if not members:
+        return []
     series = {member: query.series[member] for member in sorted(members)}
     ids = [member if each.id is None else each.id for member, each in series.items() if not each.refusal]
     subject = count_is(len(ids), "series", "has no observed cell, so it was", "have no observed cell, so they were")

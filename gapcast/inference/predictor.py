@@ -127,9 +127,9 @@ class Predictor:
         job = self.start(query)
         for piece in job.pieces():
             yield job.finish(self._run_all(job.prepare(piece)))
-        notes += job.notes.sentences() + [f"run on the CPU, since the GPU failed: {self.fallback}"] * bool(
-            self.fallback
-        )
+        notes += job.notes.sentences(query)
+        if self.fallback:
+            notes.append(f"The model ran on the CPU, since the GPU failed: {self.fallback}.")
 
     def answer(self, query: Query) -> list[SeriesAnswer]:
         """One for each series."""

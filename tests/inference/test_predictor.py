@@ -3,8 +3,12 @@
 import numpy as np
 import pytest
 
+from gapcast.bundle.storage import general_bundle
 from gapcast.errors import InputError
 from gapcast.inference import job
+from gapcast.inference.predictor import Predictor
+from gapcast.inference.query import Query
+from gapcast.series.series import Series
 from tests import generated
 
 
@@ -142,3 +146,18 @@ def test_odd_histories_get_finite_forecasts_near_their_level(shops, plain, histo
         result = model.forecast(np.array(history))
         assert np.isfinite([result.lower, result.upper, result.existence]).all()
         assert np.median(result.values) == pytest.approx(np.nanmean(history), rel=0.5)
+
+
+def test_a_query_that_is_part_of_a_job_gets_only_the_notes_on_its_own_series():
+    predictor = Predictor.of(general_bundle("impute"), "cpu")
+    columns = [[0.3, -1, np.nan, 2], [5, 5, np.nan, 5], [np.nan] * 4, [1.5, -2, np.nan, 4]]
+    series = [Series(np.array(each)[:, None]) for each in columns]
+    shared = predictor.start(Query("impute", series))
+    for piece in shared.pieces():
+        shared.finish([predictor.run(batch) for batch in shared.prepare(piece)])
+    plain, steady, empty = (
+        shared.notes.sentences(Query("impute", series[first:stop]), first) for first, stop in ((0, 1), (1, 2), (2, 4))
+    )
+    assert plain == []
+    assert ["is the same at every reading" in note for note in steady] == [True]
+    assert empty == ["1 series has no observed cell, so it was not answered: 0."]

@@ -49,7 +49,7 @@ def test_with_a_driver_and_no_libraries_a_commands_output_is_only_its_table():
     done = subprocess.run(command, input="time,y\n1,2\n2,\n3,2\n", capture_output=True, text=True, env=environment)
     assert done.stdout.splitlines() == ["time,y", "1,2.0", "2,2.0", "3,2.0"]
     assert all(line.startswith("note: ") for line in done.stderr.splitlines())
-    assert "run on the CPU, since the GPU failed" in done.stderr
+    assert "ran on the CPU, since the GPU failed" in done.stderr
 
 
 def test_a_lasting_fault_fails_liveness_until_it_passes(tmp_path):

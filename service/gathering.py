@@ -1,0 +1,78 @@
+"""Small requests that arrive together and ask the same thing are answered as one query.
+
+Most of a small request's time is the fixed cost of some hundreds of NumPy calls, which series of one query share.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from typing import Generic, TypeVar
+
+from gapcast.inference.predictor import Predictor
+from gapcast.inference.query import Query
+
+_MOST_CELLS = 40_000  # which hold the event loop for a few milliseconds
+_MOST_SERIES = 64
+
+Outcome = TypeVar("Outcome")
+
+
+@dataclass(eq=False)
+class _Party(Generic[Outcome]):
+    predictor: Predictor
+    query: Query
+    """Its list of series grows as requests join."""
+    cells: int
+    guests: list[asyncio.Future[Outcome | None]] = field(default_factory=list)
+
+    def takes(self, predictor: Predictor, query: Query, cells: int) -> bool:
+        has_room = self.cells + cells <= _MOST_CELLS and len(self.query.series) + len(query.series) <= _MOST_SERIES
+        return has_room and predictor is self.predictor and _question(query) == _question(self.query)
+
+
+class Gatherer(Generic[Outcome]):
+    """Nothing waits for company: a party is those that were read in one turn of the event loop."""
+
+    def __init__(self) -> None:
+        self._open: list[_Party[Outcome]] = []
+
+    async def run(
+        self, predictor: Predictor, query: Query, cells: int, run: Callable[[Query], Awaitable[Outcome]]
+    ) -> tuple[Outcome, int]:
+        """The outcome of a query that holds this one's series, and the place of the first of them.
+
+        The first to arrive runs it for all. If that fails, or its client leaves, each runs its own.
+        """
+        # Totals and known inputs have notes, and a default horizon, that hang on all of a query's series.
+        if query.options.is_joint or any(each.known for each in query.series):
+            return await run(query), 0
+        if party := next((each for each in self._open if each.takes(predictor, query, cells)), None):
+            first = len(party.query.series)
+            party.query.series.extend(query.series)
+            party.cells += cells
+            party.guests.append(shared := asyncio.get_running_loop().create_future())
+            outcome = await shared
+            return (await run(query), 0) if outcome is None else (outcome, first)
+        return await self._host(_Party(predictor, replace(query, series=[*query.series]), cells), query, run), 0
+
+    async def _host(self, party: _Party[Outcome], own: Query, run: Callable[[Query], Awaitable[Outcome]]) -> Outcome:
+        outcome = None
+        try:
+            self._open.append(party)
+            try:
+                await asyncio.sleep(0)
+            finally:
+                self._open.remove(party)
+            outcome = await run(party.query)
+        except Exception:
+            if not party.guests:
+                raise
+        finally:
+            for guest in party.guests:
+                if not guest.done():
+                    guest.set_result(outcome)
+        return await run(own) if outcome is None else outcome
+
+
+def _question(query: Query) -> object:
+    return query.task, query.channels, query.series[0].values.shape[1], query.step, vars(query.options)
