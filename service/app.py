@@ -5,10 +5,10 @@ from functools import cache, partial
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
-from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
+from starlette.routing import Route
 
 from gapcast.bundle.card import Limits, ServedCard
 from gapcast.bundle.signature import Task
@@ -29,13 +29,6 @@ from gapcast.version import VERSION
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 
-class _OwnBody(APIRoute):
-    """For an endpoint that reads its request itself, and so has no dependencies to solve."""
-
-    def get_route_handler(self) -> Any:
-        return self.endpoint
-
-
 def create_app(settings: Settings, registry: Registry) -> FastAPI:
     limits = Limits(body_bytes=settings.max_body_bytes, cells=settings.max_cells, cell_passes=settings.max_cell_passes)
     metrics = Metrics(registry)
@@ -52,17 +45,16 @@ def create_app(settings: Settings, registry: Registry) -> FastAPI:
     )
     app.openapi = cache(partial(describe, app))  # type: ignore[method-assign]
     key = settings.api_key.get_secret_value() if settings.api_key else None
-    app.add_middleware(Gate, metrics=metrics, api_key=key)
+    direct: list[Route] = []
+    app.add_middleware(Gate, metrics=metrics, api_key=key, direct=direct)
 
-    def route(task: Task, answer: type) -> Callable[[Endpoint], None]:
+    def route(task: Task, answer: type) -> Callable[[Endpoint], Endpoint]:
         described: dict[str, Any] = {
             "response_model": answer,
             "responses": errors(),
             "openapi_extra": task_operation(task),
         }
-        return partial(
-            app.router.add_api_route, f"/{task}", methods=["POST"], route_class_override=_OwnBody, **described
-        )
+        return app.post(f"/{task}", **described)
 
     @route("impute", ImputeAnswer)
     async def impute(request: Request) -> Response:
@@ -118,7 +110,8 @@ def create_app(settings: Settings, registry: Registry) -> FastAPI:
         """For Prometheus."""
         return Response(metrics.render(), media_type=CONTENT_TYPE_LATEST)
 
-    add_open_inference(app, registry, answerer, live, ready)
+    direct += [Route(f"/{each.__name__}", each) for each in (impute, classify, forecast)]
+    direct += add_open_inference(app, registry, answerer, live, ready)
     add_playground(app, registry, answerer)
 
     @app.exception_handler(HTTPException)

@@ -4,12 +4,14 @@ import hmac
 import random
 import re
 import time
+from collections.abc import Sequence
 from logging import ERROR, INFO
 from typing import Any
 
 import orjson
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
+from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gapcast.errors import AuthError, GapcastError
@@ -37,8 +39,9 @@ def error_response(path: str, status: int, code: str, detail: str, headers: dict
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, metrics: Metrics, api_key: str | None) -> None:
-        self._app, self._metrics, self._key = app, metrics, api_key
+    def __init__(self, app: ASGIApp, metrics: Metrics, api_key: str | None, direct: Sequence[Route]) -> None:
+        """The `direct` routes read their own requests. The router would take a tenth of a small one's time."""
+        self._app, self._metrics, self._key, self._direct = app, metrics, api_key, direct
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -57,7 +60,7 @@ class Gate:
 
         try:
             self._authorise(scope["path"], headers.get(b"authorization", b""))
-            await self._app(scope, receive, watched)
+            await self._route(scope, receive, watched)
         except ClientDisconnect:
             pass
         except Exception as error:
@@ -75,6 +78,15 @@ class Gate:
         if scope["method"] == "POST" or "code" in fields:  # probes and scrapes would drown the rest
             fields |= {"endpoint": endpoint, "model": model, "seconds": round(seconds, 6)}
             log(INFO, "request", **fields)
+
+    async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
+        for route in self._direct if scope["method"] == "POST" else ():
+            if match := route.path_regex.match(scope["path"]):
+                scope["route"], scope["path_params"] = route, match.groupdict()
+                response = await route.endpoint(Request(scope, receive))
+                await response(scope, receive, send)
+                return
+        await self._app(scope, receive, send)
 
     def _authorise(self, path: str, authorization: bytes) -> None:
         if self._key and not _OPEN_PATH.fullmatch(path):

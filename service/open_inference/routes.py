@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request, Response
+from starlette.routing import Route
 
 from gapcast.bundle.card import Card
 from gapcast.bundle.storage import GENERAL
@@ -21,7 +22,8 @@ Check = Callable[[], Awaitable[object]]
 """Raises if the server is not well."""
 
 
-def add_open_inference(app: FastAPI, registry: Registry, answerer: Answerer, live: Check, ready: Check) -> None:
+def add_open_inference(app: FastAPI, registry: Registry, answerer: Answerer, live: Check, ready: Check) -> list[Route]:
+    """Gives the routes that run a model."""
     routes = APIRouter(prefix="/v2", include_in_schema=False)
 
     def model_of(request: Request) -> Predictor:
@@ -56,11 +58,13 @@ def add_open_inference(app: FastAPI, registry: Registry, answerer: Answerer, liv
         task, length = model_of(request).manifest.task, request.headers.get(HEADER_LENGTH)
         return await answerer.answer_with(partial(read_tensors, request.path_params["name"], task, length), request)
 
-    for path in ("/models/{name}", "/models/{name}/versions/{version}"):
+    paths = "/models/{name}", "/models/{name}/versions/{version}"
+    for path in paths:
         routes.add_api_route(path, metadata)
         routes.add_api_route(f"{path}/ready", model_is_ready)
         routes.add_api_route(f"{path}/infer", infer, methods=["POST"])
     app.include_router(routes)
+    return [Route(f"{routes.prefix}{path}/infer", infer) for path in paths]
 
 
 def _describe(card: Card, outputs: dict[str, str]) -> dict[str, Any]:
