@@ -52,6 +52,13 @@ def archive(bench: Bench) -> None:
         dataset, trained = datasets.archive(name)
         series = thinned(0.5)(dataset.series)
         _compare(bench, name, dataset, [(series[:trained], series[trained:])], {"half hidden": list}, ["accuracy"])
+        row(name, "MiniRocket", minirocket(series[:trained], series[trained:]))
+
+
+def minirocket(train: list[Series], test: list[Series]) -> float:
+    known, asked = (stack([each.values for each in part]) for part in (train, test))
+    labels, truth = (np.array([each.labels[-1] for each in part]) for part in (train, test))
+    return METRICS["accuracy"](truth, peer("minirocket", train=known, labels=labels, test=asked))
 
 
 def thinned(rate: float) -> Change:

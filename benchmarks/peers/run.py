@@ -106,13 +106,33 @@ def lightgbm(train: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.ndar
         return np.hstack([*moments, seen.sum(1), first, last, last - first])
 
     sampling = {"colsample_bytree": 0.3, "subsample": 0.8, "subsample_freq": 1}
-    model = LGBMClassifier(n_estimators=400, learning_rate=0.025, num_leaves=16, verbose=-1, n_jobs=1, **sampling)
+    # With the default of 20, a few dozen series allow no split at all.
+    leaves = {"num_leaves": 16, "min_child_samples": int(np.clip(len(train) // 20, 2, 20))}
+    model = LGBMClassifier(n_estimators=400, learning_rate=0.025, verbose=-1, n_jobs=1, **leaves, **sampling)
     return model.fit(summary(train), labels).predict_proba(summary(test))
+
+
+def minirocket(train: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """With a ridge classifier, as its authors have it, on series whose gaps are filled by straight lines."""
+    import pandas as pd
+    from sklearn.linear_model import RidgeClassifierCV
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+    from sktime.transformations.rocket import MiniRocketMultivariate
+
+    def filled(values: np.ndarray) -> np.ndarray:
+        frames = (pd.DataFrame(each).interpolate(limit_direction="both").fillna(0) for each in values)
+        return np.stack([each.to_numpy().T for each in frames])
+
+    kernels = MiniRocketMultivariate(random_state=0).fit(filled(train))
+    known, asked = (np.asarray(kernels.transform(filled(each))) for each in (train, test))
+    model = make_pipeline(StandardScaler(with_mean=False), RidgeClassifierCV(alphas=np.logspace(-3, 3, 10)))
+    return np.eye(labels.max() + 1)[model.fit(known, labels).predict(asked)]
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     peer, source, target = sys.argv[1:]
     forecasters = {"chronos": partial(chronos, "chronos-2"), "bolt": partial(chronos, "chronos-bolt-tiny")}
-    others = {each.__name__: each for each in (saits, saits_on_gaps, decomposition, kalman, lightgbm)}
+    others = {each.__name__: each for each in (saits, saits_on_gaps, decomposition, kalman, lightgbm, minirocket)}
     np.save(target, (forecasters | others)[peer](**np.load(source)))
