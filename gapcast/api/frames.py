@@ -43,7 +43,9 @@ def like(original: Any, frame: pl.DataFrame, rows: Ints | None = None, keys: Col
     if not is_pandas(original):
         return frame
     table = original.to_frame(original.name or "value") if original.ndim == 1 else original
-    answer = frame.to_pandas().rename(columns={str(name): name for name in table.columns})
+    answer = frame.to_pandas()
+    if not_text := {str(name): name for name in table.columns.tolist() if not isinstance(name, str)}:
+        answer = answer.rename(columns=not_text)
     levels = {name: level for name, level in _index_columns(table).items() if name in answer.columns}
     if levels:
         answer = answer.set_index(list(levels)).rename_axis(list(levels.values()))
