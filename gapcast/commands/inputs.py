@@ -41,8 +41,9 @@ class Inputs:
         return cls(model, data, labels, device, checked(TableOptions, **table), checked(Options, **given), future)
 
     def open(self, task: Task | None, now: str | None = None) -> tuple[Predictor, Table]:
-        """Reads the file for that task, or else for the model's own."""
-        predictor = Predictor.open(find_bundle(self.model, task), self.device)
+        """Reads the file for that task, or else for the model's own. `general` then forecasts if it has a horizon."""
+        meant = task or ("forecast" if self.options.horizon else "impute")
+        predictor = Predictor.open(find_bundle(self.model, meant), self.device)
         labels = to_sheet(self.labels) if self.labels else None
         future = to_sheet(self.future) if self.future else None
         task = task or predictor.manifest.task

@@ -115,3 +115,9 @@ def test_an_imputation_is_scored_on_gaps_like_the_files_own(evaluate):
     hidden = hide_like_its_own(mask, np.random.default_rng(0))
     assert np.median(measure_gaps(~hidden).length[hidden]) == 30
     assert 0.04 < hidden.sum() / mask.sum() < 0.2
+
+
+@pytest.mark.parametrize(("options", "task"), [((), "impute"), (("--horizon", "4"), "forecast")])
+def test_general_is_the_forecaster_with_a_horizon_and_else_the_imputer(evaluate, options, task):
+    found, _ = evaluate("general", generated.weather(120).select("time", "temp"), "--json", *options)
+    assert found["model"] == f"general-{task}"
