@@ -24,6 +24,7 @@ UASA = {
     "trained separately": {"end_to_end": False},
     "joint layout": {"layout": "joint"},
     "LSTM alone": {"summary_heads": 0},
+    "with the committee": {"committee": True},
 }
 SWITCHES = ("missing_interval", "mask_aware_norm", "guided_attention", "patch_reliability", "residual_fusion")
 TIMEFLIES: dict[str, dict[str, Any]] = {
@@ -44,7 +45,7 @@ def uasa(bench: Bench) -> None:
         found = defaultdict(list)
         for seed in SEEDS:
             backtest = bench.train(
-                "classify", dataset, train, seed=seed, config={"model": switches, "fit": {"steps": 400}}
+                "classify", dataset, train, seed=seed, config={"model": {"committee": False, **switches}, "fit": {"steps": 400}}
             )
             error = score_values(backtest.impute(test, hidden, Options(passes=0)), backtest.manifest)["mae"].model
             for passes in (10, 0, 3, 5, 20) if name == "default" else (10,):
