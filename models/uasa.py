@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from gapcast.models.committee import Committee, Kind, Shape
 from gapcast.models.features import CellFeatures
-from gapcast.models.layers import MASKED, Count, Prediction, Share, Size, weighted_mean
+from gapcast.models.layers import MASKED, Count, Prediction, Share, Size, attention_weights, weighted_mean
 from gapcast.models.seasonal import SeasonalPrior, restore, standardise
 from gapcast.models.summary import Bins, SummaryHeads, summarise
 from gapcast.series.scaling import CLIP
@@ -26,6 +26,8 @@ Context = Float[Tensor, "batch step channel context"]
 Tokens = Float[Tensor, "batch channel width step"]
 Flags = Float[Tensor, "batch #channel 1 step"]
 
+_STEP_WIDTH = 32
+
 
 @dataclass(frozen=True)
 class UasaConfig:
@@ -34,11 +36,13 @@ class UasaConfig:
     periods: tuple[Size, ...] = ()
     classes: int = 0
     horizon: int = 0
-    layout: Literal["dense", "axial", "joint"] = "dense"
+    layout: Literal["dense", "steps", "axial", "joint"] = "dense"
     width: Size = 4
     mixing: Size = 192
     layers: Size = 4
     attention_layers: Count = 1
+    cell_mixing: Count = 0
+    """The width of a hidden layer that each channel has to itself, on the way in and on the way out."""
     span: Size = 8
     """Attention along time stays within blocks of this many steps. A graph's length is a multiple of it."""
     memory: Size = 64
@@ -90,6 +94,24 @@ class ChannelLinear(nn.Module):
 
     def forward(self, tokens: Tokens) -> Tokens:
         return self.weight @ tokens + self.bias
+
+
+class ChannelPerceptron(nn.Module):
+    """A `ChannelLinear` with a hidden layer beside it, so that a guess can count by how near its readings are."""
+
+    def __init__(self, channels: int, inputs: int, outputs: int, hidden: int, gain: float = 1.0) -> None:
+        super().__init__()
+        self.direct = ChannelLinear(channels, inputs, outputs, gain)
+        self.expand, self.shrink = ChannelLinear(channels, inputs, hidden), ChannelLinear(channels, hidden, outputs, 0)
+
+    def forward(self, tokens: Tokens) -> Tokens:
+        return torch.add(self.direct(tokens), self.shrink(self.expand(tokens).relu()))
+
+
+def _by_channel(config: UasaConfig, inputs: int, outputs: int, gain: float = 1.0) -> nn.Module:
+    if config.cell_mixing:
+        return ChannelPerceptron(config.channels, inputs, outputs, config.cell_mixing, gain)
+    return ChannelLinear(config.channels, inputs, outputs, gain)
 
 
 class PmdAttention(nn.Module):
@@ -145,12 +167,40 @@ class CellAttention(nn.Module):
         return tokens + attended.transpose(1, 2).reshape(-1, *cells.shape[1:]).permute(back)
 
 
-class FeedForward(nn.Module):
-    """Eq. 6's feed-forward layer, over 5 steps. In the dense layout it spans all of a step's channels."""
+class StepAttention(nn.Module):
+    """PMD attention among whole steps. The more of a step is missing, the less it attends to itself."""
 
     def __init__(self, config: UasaConfig) -> None:
         super().__init__()
-        self.dense = config.layout == "dense"
+        self.heads, self.pmd = config.heads, config.pmd
+        self.project = nn.Conv2d(config.width * config.channels, 3 * _STEP_WIDTH, 1)
+        self.out = nn.Conv2d(_STEP_WIDTH, config.width * config.channels, 1)
+        self.fading = nn.Parameter(torch.full((config.heads, 1, 1), 0.1))
+
+    def forward(self, tokens: Tokens, missing: Flags, present: Flags) -> Tokens:
+        lines, steps = tokens.flatten(1, 2), torch.arange(tokens.shape[-1], device=tokens.device)
+        projected = self.project(_normalised(lines, present[:, 0]))
+        query, key, content = projected.reshape(lines.shape[0], 3 * self.heads, -1, lines.shape[-1]).chunk(3, dim=1)
+        lag = (steps[:, None] - steps).abs().to(tokens.dtype)
+        bias = MASKED * (1 - present) - self.fading * lag
+        if self.pmd:
+            bias = bias + (1 - lag.sign()) * (1.001 - missing.mean(1, keepdim=True)).log()  # Eq. 3
+        weights = attention_weights(query.transpose(2, 3), key.transpose(2, 3), bias)  # Eq. 2
+        attended = (content @ weights.transpose(2, 3)).reshape(lines.shape[0], _STEP_WIDTH, 1, -1)
+        change: Tensor = self.out(attended)  # Eq. 4
+        return tokens + change.reshape(tokens.shape)
+
+
+def _normalised(lines: Float[Tensor, "line width step"], real: Tensor) -> Float[Tensor, "line width 1 step"]:
+    return (lines * (real * ((lines * lines).mean(1, keepdim=True) + 1e-3).rsqrt()))[:, :, None]
+
+
+class FeedForward(nn.Module):
+    """Eq. 6's feed-forward layer, over 5 steps. In the dense layouts it spans all of a step's channels."""
+
+    def __init__(self, config: UasaConfig) -> None:
+        super().__init__()
+        self.dense = config.layout in ("dense", "steps")
         inputs = config.width * config.channels if self.dense else config.width
         hidden = config.mixing if self.dense else 4 * config.width
         # Two-dimensional with one row, since ONNX Runtime has fast kernels for no other convolution.
@@ -164,10 +214,17 @@ class FeedForward(nn.Module):
             lines, real = tokens.flatten(1, 2), present[:, 0]
         else:
             lines, real = tokens.flatten(0, 1), present.expand_as(missing).flatten(0, 1)
-        gain = real * ((lines * lines).mean(1, keepdim=True) + 1e-3).rsqrt()
-        hidden = self.expand((lines * gain)[:, :, None])
+        hidden = self.expand(_normalised(lines, real))
         change: Tensor = self.shrink(self.dropout(F.gelu(hidden + self.smooth(hidden))))
         return tokens + change.reshape(tokens.shape)
+
+
+def _attention(config: UasaConfig) -> list[nn.Module]:
+    if config.layout == "steps":
+        return [StepAttention(config)]
+    if config.layout == "axial":
+        return [CellAttention(config, "steps"), CellAttention(config, "channels")]
+    return [CellAttention(config, "cells" if config.layout == "joint" else "steps")]
 
 
 class Upstream(nn.Module):
@@ -177,16 +234,14 @@ class Upstream(nn.Module):
         super().__init__()
         self.features = CellFeatures(config.channels, config.periods, config.general)
         features, offsets = self.features.feature_count, self.features.offset_count
-        self.embed = ChannelLinear(config.channels, features, config.width)
+        self.embed = _by_channel(config, features, config.width)
         self.position = nn.Parameter(torch.zeros(config.width, config.window + config.span))
         self.layers = nn.ModuleList()
         for layer in range(config.layers):
             if 0 <= (layer - 1) % config.layers < config.attention_layers:
-                self.layers.append(CellAttention(config, "cells" if config.layout == "joint" else "steps"))
-                if config.layout == "axial":
-                    self.layers.append(CellAttention(config, "channels"))
+                self.layers.extend(_attention(config))
             self.layers.append(FeedForward(config))
-        self.out = ChannelLinear(config.channels, config.width + features, 3 + offsets, gain=0)
+        self.out = _by_channel(config, config.width + features, 3 + offsets, gain=0)
 
     def forward(
         self, values: Values, mask: Mask, present: Present, context: Context | None = None

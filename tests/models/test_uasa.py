@@ -4,10 +4,10 @@ import torch
 
 from gapcast.inference.folds import hidden_cells
 from gapcast.models.features import CellFeatures
-from gapcast.models.uasa import Classifier, Imputer, PmdAttention, UasaConfig
+from gapcast.models.uasa import Classifier, Imputer, PmdAttention, StepAttention, UasaConfig
 from tests.models.reference import array, randomised, softmax
 
-LAYOUTS = ["dense", "axial", "joint"]
+LAYOUTS = ["dense", "steps", "axial", "joint"]
 
 
 def example(steps=16, passes=3):
@@ -34,6 +34,20 @@ def test_attention_is_equations_2_to_4(pmd):
         heads.append(softmax(scores) @ content[:, head])
     expected = np.hstack(heads) @ array(attention.out).T
     np.testing.assert_allclose(array(attention(tokens, missing, torch.zeros(5, 1))[..., 0]).T, expected, atol=1e-5)
+
+
+def test_a_step_attends_to_itself_by_the_share_of_it_that_was_read_and_less_to_those_far_off():
+    attention = randomised(StepAttention(config()))
+    tokens, missing = torch.randn(1, 3, 4, 5), (torch.arange(3)[:, None] < torch.arange(5)).float()[None, :, None]
+    lines = array(tokens.flatten(1, 2)[0])
+    lines_in = lines / np.sqrt((lines**2).mean(axis=0) + 1e-3)
+    project, out = ((array(each.weight[..., 0, 0]), array(each.bias)[:, None]) for each in attention.children())
+    query, key, content = np.split(project[0] @ lines_in + project[1], 3)
+    lag = np.abs(np.arange(5)[:, None] - np.arange(5))
+    own = np.diag(np.log(1.001 - np.array([0, 1 / 3, 2 / 3, 1, 1])))
+    weights = softmax(query.T @ key / np.sqrt(len(key)) - attention.fading.item() * lag + own)
+    found = attention(tokens, missing, torch.ones(1, 1, 1, 5)).flatten(1, 2)[0]
+    np.testing.assert_allclose(array(found), lines + out[0] @ content @ weights.T + out[1], atol=1e-4)
 
 
 def test_the_uncertainty_map_is_the_root_of_equation_8():
