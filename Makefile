@@ -3,12 +3,12 @@ DATA ?=
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: serve test lint test-system openapi pretrained accuracy bench
+.PHONY: serve test lint bytecode test-system openapi pretrained accuracy bench
 
 serve: .venv/serve.stamp
 	$(BIN)/gapcast serve $(ARGS)
 
-test: lint
+test: lint bytecode
 	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/test.stamp
@@ -19,8 +19,12 @@ lint: .venv/test.stamp
 	rm -rf .venv/layout && mkdir .venv/layout && cp -R gapcast .venv/layout && cp -R models service training .venv/layout/gapcast
 	cd .venv/layout && ../bin/lint-imports ../../pyproject.toml --no-cache
 
-test-system: .venv/system.stamp
+test-system: .venv/system.stamp bytecode
 	$(BIN)/pytest -q -m system
+
+# As pip does when it installs a wheel. Where Python may not write it, each command would compile the source anew.
+bytecode: .venv/test.stamp
+	$(BIN)/python -m compileall -q gapcast models service training
 
 openapi: .venv/test.stamp
 	$(BIN)/python -c 'import yaml; from gapcast.service.server import worker_app; \
@@ -32,7 +36,7 @@ pretrained: .venv/test.stamp
 accuracy: .venv/test.stamp .venv-peers/stamp
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.accuracy $(DATA) $(TABLES)
 
-bench: .venv/test.stamp .venv-peers/stamp
+bench: bytecode .venv-peers/stamp
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.engines
 	$(BIN)/python -m benchmarks.interfaces

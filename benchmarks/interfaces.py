@@ -26,6 +26,7 @@ from tests.serving import GAPCAST, running
 # The task, the model, the steps in a series, the channels, the numbers of rows, and options.
 SHAPES = [
     ("impute", "gait", None, 13, (100, 10_000, 100_000), {}),
+    ("impute", "gait", None, 13, (77_000,), {"passes": 10}),
     ("classify", "gait", 11, 13, (11, 5500, 55_000), {}),
     ("forecast", "parking", 672, 1, (672, 33_600, 336_000), {}),
     ("impute", "general-impute", None, 1, (100_000,), {}),
@@ -93,7 +94,7 @@ def interfaces(
     json = orjson.dumps(
         {"model": name, "channels": channels, "series": series, **asked}, option=orjson.OPT_SERIALIZE_NUMPY
     )
-    remote = gapcast.Client(str(http.base_url)).model(name)
+    remote, in_pandas = gapcast.Client(str(http.base_url)).model(name), frame.to_pandas()
 
     def post(body: bytes, kind: str) -> Callable[[], object]:
         parameters = {} if kind == "application/json" else {"model": name, **roles, **asked}
@@ -107,6 +108,7 @@ def interfaces(
     ways = [
         lambda: getattr(model, task)(arrays, known=inputs, **by_steps),
         lambda: getattr(model, task)(frame, **roles, **asked).to_frame(),
+        lambda: getattr(model, task)(in_pandas, **roles, **asked).to_frame(),
         post(json, "application/json"),
         post((folder / "in.csv").read_bytes(), Format.CSV.value),
         post(parquet.getvalue(), Format.PARQUET.value),
@@ -144,7 +146,8 @@ def peak_memory(folder: Path) -> None:
 
 
 def main(folder: Path) -> None:
-    row("ms", "series × steps × channels", "NumPy", "Polars", "JSON", "CSV body", "Parquet body", "Client", "command")
+    ways = "NumPy", "Polars", "pandas", "JSON", "CSV body", "Parquet body", "Client", "command"
+    row("ms", "series × steps × channels", *ways)
     with running() as http:
         for task, name, length, channels, sizes, asked in SHAPES:
             model = gapcast.load(name)
