@@ -24,7 +24,6 @@ from gapcast.service.asked import Asked, Choose, Reply
 from gapcast.service.batcher import Batcher, Ran
 from gapcast.service.bodies import JSON, media_types, read_body
 from gapcast.service.gathering import Gatherer
-from gapcast.service.json_out import encode_series
 from gapcast.service.metrics import Metrics
 from gapcast.service.reading import read_request
 from gapcast.service.registry import Registry
@@ -109,21 +108,6 @@ class Answerer:
             self._has_read_csv |= sent == Format.CSV.value
             return respond(reply, claims, self._pool)
 
-    async def read(self, request: Request) -> Response:
-        """A table's series on the grid, as JSON. The playground reads files with this, so it needs no reader."""
-        types = media_types(request)[0], JSON
-        task = self._registry.named(request.query_params.get("model", "")).manifest.task
-
-        def encoded() -> Reply:
-            query = read_request(task, request, types, self._settings, body, self._registry.choose).query
-            return Reply(encode_series(query.channels or [], query.series, query.notes), JSON)
-
-        with ExitStack() as claims:
-            claim = claims.enter_context(self._admission.claim())
-            body = await read_body(request, self._settings, claim)
-            claim.take("requests", 1)
-            return respond(await self._do(False, encoded), claims, self._pool)
-
     def _start(self, read: Reader, request: Request, body: bytes) -> _Started:
         def choose(name: str | None, task: Task) -> Predictor:
             predictor = self._registry.choose(name, task)
@@ -148,23 +132,7 @@ class Answerer:
         is_alone = self._admission.held["requests"] == 1 and request.scope.get("client") == self._last_client
         self._last_client = request.scope.get("client") or object()
         runs_here = is_alone and is_small and cost.cells * (1 + cost.passes) <= _INLINE_WORK
-
-        async def run(asked: Query) -> _Done:
-            job, answers = await self._do(is_small, partial(predictor.job, asked)), []
-            for piece in job.pieces():
-                batches = await self._do(is_small, partial(job.prepare, piece))
-                phases.end("prepare")
-                ran = (
-                    self.batcher.run_here(predictor, batches)
-                    if runs_here
-                    else await self._queue(request, predictor, batches)
-                )
-                phases.end("inference", ran.queued)
-                answers += await self._do(is_small, partial(job.finish, ran.outputs))
-                phases.end("finish")
-            self._metrics.add_drift(predictor.name, job.drift)
-            return _Done(job, await self._do(is_small, partial(whole_series, asked, answers)))
-
+        run = partial(self._run, predictor, request=request, phases=phases, is_small=is_small, runs_here=runs_here)
         if is_small and not is_alone:
             done, first = await self._gatherer.run(predictor, query, cost.cells, run)
             phases.end("inference")
@@ -175,6 +143,24 @@ class Answerer:
         for phase, seconds in phases.seconds.items():
             self._metrics.phase(predictor.name, phase).observe(seconds)
         return reply
+
+    async def _run(
+        self, predictor: Predictor, query: Query, *, request: Request, phases: _Phases, is_small: bool, runs_here: bool
+    ) -> _Done:
+        """The query may hold other requests' series too."""
+        job, answers = await self._do(is_small, partial(predictor.job, query)), []
+        for piece in job.pieces():
+            batches = await self._do(is_small, partial(job.prepare, piece))
+            phases.end("prepare")
+            if runs_here:
+                ran = self.batcher.run_here(predictor, batches)
+            else:
+                ran = await self._queue(request, predictor, batches)
+            phases.end("inference", ran.queued)
+            answers += await self._do(is_small, partial(job.finish, ran.outputs))
+            phases.end("finish")
+        self._metrics.add_drift(predictor.name, job.drift)
+        return _Done(job, await self._do(is_small, partial(whole_series, query, answers)))
 
     def _is_short(self, body: bytes, sent: str) -> bool:
         """Series and columns cost far more to read than their bytes."""

@@ -112,7 +112,7 @@ def create_app(settings: Settings, registry: Registry) -> FastAPI:
 
     direct += [Route(f"/{each.__name__}", each) for each in (impute, classify, forecast)]
     direct += add_open_inference(app, registry, answerer, live, ready)
-    add_playground(app, registry, answerer)
+    add_playground(app, registry, answerer, settings)
 
     @app.exception_handler(HTTPException)
     async def no_such_route(request: Request, error: HTTPException) -> Response:

@@ -15,6 +15,7 @@ from gapcast.service.bodies import JSON
 from gapcast.service.examples import made_up_series
 from gapcast.service.json_pieces import dump
 from gapcast.service.registry import Registry
+from gapcast.service.settings import Settings
 from gapcast.tables.media import Format
 
 _STATIC = Path(__file__).parent / "static"
@@ -22,7 +23,7 @@ _ANY_FILE = "application/octet-stream"
 _POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; frame-ancestors 'none'"
 
 
-def add_playground(app: FastAPI, registry: Registry, answerer: Answerer) -> None:
+def add_playground(app: FastAPI, registry: Registry, answerer: Answerer, settings: Settings) -> None:
     routes = APIRouter(include_in_schema=False)
 
     @routes.get("/")
@@ -50,7 +51,7 @@ def add_playground(app: FastAPI, registry: Registry, answerer: Answerer) -> None
         def read(body: bytes, choose: Choose) -> Asked:
             from gapcast.service.one_series import OneSeries  # on a worker thread, since it loads Polars
 
-            return OneSeries(request.query_params, answerer._settings, table).read(body, choose)
+            return OneSeries(request.query_params, settings, table).read(body, choose)
 
         try:
             return await answerer.answer_with(read, request, _ANY_FILE, _ANY_FILE)
