@@ -11,6 +11,7 @@ from jaxtyping import Bool, Float
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from gapcast.models.channel_layers import ChannelLinear, ChannelPerceptron, Tokens
 from gapcast.models.committee import Committee, Kind, Shape
 from gapcast.models.features import CellFeatures
 from gapcast.models.layers import MASKED, Count, Prediction, Share, Size, attention_weights, weighted_mean
@@ -23,7 +24,6 @@ Mask = Bool[Tensor, "batch step channel"]
 Hidden = Bool[Tensor, "batch passes step channel"]
 Present = Bool[Tensor, "batch step"]
 Context = Float[Tensor, "batch step channel context"]
-Tokens = Float[Tensor, "batch channel width step"]
 Flags = Float[Tensor, "batch #channel 1 step"]
 
 _STEP_WIDTH = 32
@@ -82,30 +82,6 @@ class Imputation(NamedTuple):
 
 class Classification(NamedTuple):
     logits: Float[Tensor, "batch classes"]
-
-
-class ChannelLinear(nn.Module):
-    """A linear map of its own for each channel, whose bias is the channel's embedding."""
-
-    def __init__(self, channels: int, inputs: int, outputs: int, gain: float = 1.0) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(gain * torch.randn(channels, outputs, inputs) * inputs**-0.5)
-        self.bias = nn.Parameter(torch.zeros(channels, outputs, 1))
-
-    def forward(self, tokens: Tokens) -> Tokens:
-        return self.weight @ tokens + self.bias
-
-
-class ChannelPerceptron(nn.Module):
-    """A `ChannelLinear` with a hidden layer beside it, so that a guess can count by how near its readings are."""
-
-    def __init__(self, channels: int, inputs: int, outputs: int, hidden: int, gain: float = 1.0) -> None:
-        super().__init__()
-        self.direct = ChannelLinear(channels, inputs, outputs, gain)
-        self.expand, self.shrink = ChannelLinear(channels, inputs, hidden), ChannelLinear(channels, hidden, outputs, 0)
-
-    def forward(self, tokens: Tokens) -> Tokens:
-        return torch.add(self.direct(tokens), self.shrink(self.expand(tokens).relu()))
 
 
 def _by_channel(config: UasaConfig, inputs: int, outputs: int, gain: float = 1.0) -> nn.Module:
