@@ -197,6 +197,5 @@ def _own_answer(predictor: Predictor, query: Query, done: _Done, first: int) -> 
     series = done.answers[first : first + len(query.series)]
     if first:
         series = [replace(each, member=each.member - first) for each in series]
-    return Answer(
-        predictor.name, predictor.version, done.job.setup.names, series, done.job.notes.sentences(query, first)
-    )
+    notes = done.job.notes.sentences(query, first)
+    return Answer(predictor.name, predictor.version, done.job.setup.names, series, notes)
