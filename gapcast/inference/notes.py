@@ -4,6 +4,7 @@ import copy
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,14 @@ _REFUSALS_NAMED = 12
 _A_KIND = {"counter": "a counter, which never falls", "angle": "an angle in degrees"}
 
 
+class _Flagged(NamedTuple):
+    remark: str
+    members: Ints
+    """The places in the query of the series that were looked at."""
+    channels: Bools
+    """Series × channel: where the remark holds."""
+
+
 class Notes:
     """Gathered piece by piece. Channels are flagged by arrays of series × step × channel.
 
@@ -36,10 +45,10 @@ class Notes:
         self._setup, self._declared = setup, declared
         self._window = counted(setup.manifest.window, "step")
         self._members: Sequence[int] = range(len(query.series))
-        self._flags: list[tuple[str, Ints, Bools]] = []
-        """Each remark, the series that it was made of, and their channels."""
+        self._flags: list[_Flagged] = []
         self._unanswered: set[int] = set()
         self._long_gaps: set[int] = set()
+        # These two are not kept by series, so a query that can have them is never merged with another.
         self._unvaried: dict[str, None] = {}
         self._partial: dict[str | int, None] = {}
 
@@ -77,8 +86,10 @@ class Notes:
     def unvaried(self, series: Sequence[Series]) -> None:
         for each in series:
             for name, rows in each.known.items():
-                past, ever = extremes(rows[: len(each)]), extremes(rows)
-                if (~(past[1] > past[0]) & (ever[1] > ever[0])).any():
+                past_lowest, past_highest = extremes(rows[: len(each)])
+                lowest, highest = extremes(rows)
+                has_varied, will_have_varied = past_highest > past_lowest, highest > lowest
+                if (will_have_varied & ~has_varied).any():
                     self._unvaried[name] = None
 
     def scaled(self, panel: Panel) -> None:
@@ -113,14 +124,7 @@ class Notes:
         """For a query whose series are the job's from `first` on."""
         own = range(first, first + len(query.series))
         unanswered = [member - first for member in self._unanswered if member in own]
-        notes = [*query.notes, *unanswered_notes(query, unanswered), *self._setup.notes]
-        flagged: dict[str, set[int]] = defaultdict(set)
-        for remark, members, flags in self._flags:
-            is_own = (own.start <= members) & (members < own.stop)
-            flagged[remark].update(np.flatnonzero(flags[is_own].any(axis=0)).tolist())
-        for remark, channels in sorted(flagged.items()):
-            if channels:
-                notes.append(remark.format(self._subject(channels)))
+        notes = [*query.notes, *unanswered_notes(query, unanswered), *self._setup.notes, *self._remarks(own)]
         if self._unvaried:
             remark = "These known inputs have a value ahead whose effect is unknown"
             notes.append(f"{remark}, since at least one series has not had it before: {listing(self._unvaried)}.")
@@ -132,6 +136,14 @@ class Notes:
             notes.append(f"{subject} a gap longer than the window of {self._window}.")
         return notes
 
+    def _remarks(self, own: range) -> list[str]:
+        """Those that hold for any of these series, each with its channels named."""
+        by_remark: dict[str, set[int]] = defaultdict(set)
+        for remark, members, channels in self._flags:
+            is_own = (own.start <= members) & (members < own.stop)
+            by_remark[remark].update(np.flatnonzero(channels[is_own].any(axis=0)).tolist())
+        return [remark.format(self._subject(named)) for remark, named in sorted(by_remark.items()) if named]
+
     def _subject(self, channels: Collection[int]) -> str:
         """Singular however many they are, and the same for a part of a query as for the whole."""
         names = listing(self._setup.names[index] for index in sorted(channels))
@@ -141,9 +153,8 @@ class Notes:
         if channels is not None and np.count_nonzero(channels):
             # An angle's sine comes after the user's channels, and fares as its cosine does.
             own = np.asarray(channels.any(axis=1))[:, : len(self._setup.names)]
-            self._flags.append(
-                (remark, np.array(self._members), np.broadcast_to(own, (len(self._members), own.shape[1])))
-            )
+            by_series = np.broadcast_to(own, (len(self._members), own.shape[1]))
+            self._flags.append(_Flagged(remark, np.array(self._members), by_series))
 
 
 def unanswered_notes(query: Query, members: Collection[int]) -> list[str]:
