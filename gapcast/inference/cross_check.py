@@ -35,9 +35,8 @@ class CrossCheck:
         for fold, blocks in enumerate(self._blocks):
             hidden = _in_fold(fold, steps, channels)
             shown = Windows(np.where(hidden, np.nan, windows), fitted=blocks.cut(starts, size))
-            self._hidden[Batch("impute", 0, encode(self._setup.manifest, "impute", shown, self._setup.placement))] = (
-                hidden
-            )
+            inputs = encode(self._setup.manifest, "impute", shown, self._setup.placement)
+            self._hidden[Batch("impute", 0, inputs)] = hidden
         return list(self._hidden)
 
     def surprise(self, outputs: Outputs) -> Floats:

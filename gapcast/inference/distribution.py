@@ -1,8 +1,9 @@
 """From scaled estimates to values and bounds in the user's units."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gapcast.inference.panel import Panel
 from gapcast.intervals import normal_factor
@@ -46,7 +47,18 @@ class Modelled(NamedTuple):
     def cut(self, steps: slice) -> "Modelled":
         """Of an imputation."""
         by_level = {level: fields[:, :, steps] for level, fields in self.by_level.items()}
-        return Modelled._make([by_level, *(None if each is None else each[:, steps] for each in self[1:-1]), None])
+        return Modelled(
+            by_level,
+            uncertainty=_at(self.uncertainty, steps),
+            anomaly=_at(self.anomaly, steps),
+            fault=_at(self.fault, steps),
+            existence=_at(self.existence, steps),
+            mean=_at(self.mean, steps),
+        )
+
+
+def _at(cells: NDArray[Any] | None, steps: slice) -> NDArray[Any] | None:
+    return None if cells is None else cells[:, steps]
 
 
 def where_steady(panel: Panel, estimate: Estimate, deviations: float | Floats) -> Estimate:

@@ -59,9 +59,8 @@ def encode(
         present[:, real] = True
     else:
         steps = np.arange(size)[:: -1 if task == "forecast" else 1]
-        present[:, real] = steps < np.broadcast_to(windows.lengths.reshape(count, -1), (count, rows_each)).reshape(
-            -1, 1
-        )
+        lengths = np.broadcast_to(windows.lengths.reshape(count, -1), (count, rows_each))
+        present[:, real] = steps < lengths.reshape(-1, 1)
 
     inputs = {"values": np.where(mask, values, np.float32(0)), "mask": mask, "present": present}
     inputs |= {name: as_rows(each, 0) for name, each in windows.fitted.items()}
@@ -105,6 +104,7 @@ def graph_inputs(manifest: Manifest, task: Task, encoded: Arrays, passes: int) -
 def decode(output: NDArray[Any], steps: int, channels: int, placement: Ints | None = None) -> NDArray[Any]:
     """The inverse of `encode` for one of a graph's outputs: window × step × channel, without padding."""
     output = output[:, :steps] if placement is None else output[:, :steps].take(placement, axis=2)
-    return (
-        output if output.shape[2] == channels else output.reshape(-1, channels, steps, *output.shape[3:]).swapaxes(1, 2)
-    )
+    if output.shape[2] == channels:
+        return output
+    by_channel = output.reshape(-1, channels, steps, *output.shape[3:])  # each was a row of its own
+    return by_channel.swapaxes(1, 2)

@@ -81,12 +81,15 @@ def _in_order(modelled: Modelled, options: Options, is_angle: Bools) -> Floats:
     for quantile in asked:
         level, side = level_of(quantile), 1 if quantile < 0.5 else 2
         found[quantile] = modelled.by_level[level][side] if level else value
+
+    # The three fields are quantiles too. One that is asked for stays between its neighbours among them.
     tail = round((1 - options.level) / 2, 9)
-    marks, limits = [tail, 0.5, round(1 - tail, 9)], [-np.inf, lower, value, upper, np.inf]
-    between = [
-        np.minimum(np.maximum(found[each], limits[bisect_right(marks, each)]), limits[bisect_left(marks, each) + 1])
-        for each in asked
-    ]
+    marks = [tail, 0.5, round(1 - tail, 9)]
+    limits = [-np.inf, lower, value, upper, np.inf]
+    between = []
+    for quantile in asked:
+        least, most = limits[bisect_right(marks, quantile)], limits[bisect_left(marks, quantile) + 1]
+        between.append(np.minimum(np.maximum(found[quantile], least), most))
     ordered: Floats = np.maximum.accumulate(between)
     return np.where(is_angle, list(found.values()), ordered) if is_angle.any() else ordered
 

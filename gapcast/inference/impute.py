@@ -68,7 +68,9 @@ class Imputing:
     def prepare(self, steps: range) -> list[Batch]:
         """The batches whose outputs `finish` takes next."""
         setup, panel = self._setup, self._panel
-        self._steps, self._over = steps, slice(*self._starts.searchsorted([steps.start - self._size + 1, steps.stop]))
+        self._steps = steps
+        self._over = slice(*self._starts.searchsorted([steps.start - self._size + 1, steps.stop]))
+        """The windows that overlap those steps."""
         starts = self._starts[self._over]
         scaled = panel.scaler.scale(panel.values[:, starts[0] : starts[-1] + self._size])
         self._windows = cut_windows(scaled, starts - starts[0], self._size)
@@ -86,11 +88,9 @@ class Imputing:
         margin = 1 + max(2 * self._size, 2 ** len(REACHES))
         first = max(steps.start - margin, 0)
         around, inner = panel.values[:, first : steps.stop + margin], slice(steps.start - first, steps.stop - first)
-        excess = (
-            excess_with_peaks(panel.scaler.exact(around), first, clip, self._peaks)
-            if (clip := self._bands.clip)
-            else None
-        )
+        excess = None
+        if clip := self._bands.clip:
+            excess = excess_with_peaks(panel.scaler.exact(around), first, clip, self._peaks)
         cells = self._decode(outputs, excess, first)
         if not with_bands:
             return self._values_alone(cells.value)

@@ -157,9 +157,8 @@ class Joint:
         coding, own = self._given.coding, slice(steps.start, steps.stop)
         if states := coding.of_kind("state"):
             low, high, _ = self._states
-            samples[..., states] = np.where(
-                samples[..., states] > (low + high) / 2, high, low + 0 * samples[..., states]
-            )
+            drawn = samples[..., states]
+            samples[..., states] = np.where(drawn > (low + high) / 2, high, low + 0 * drawn)  # NaN stays NaN
         if circled := coding.of_kind("angle"):
             samples[..., circled] = angles.within_a_turn(samples[..., circled], self._given.values[..., circled])
         if counted := coding.of_kind("counter"):
@@ -171,9 +170,8 @@ class Joint:
             )
             if self._last_counts is not None:  # a gap may go on from the stretch before
                 goes_on = (edges.since[:, :1] > 0) & ~edges.was_reset[:, :1]
-                samples[:, :, :1, counted] = np.where(
-                    goes_on, np.fmax(self._last_counts, samples[:, :, :1, counted]), samples[:, :, :1, counted]
-                )
+                firsts = samples[:, :, :1, counted]
+                samples[:, :, :1, counted] = np.where(goes_on, np.fmax(self._last_counts, firsts), firsts)
             samples[..., counted] = counters.between_readings(samples[..., counted], edges)
             self._last_counts = samples[:, :, -1:, counted]
         restore_readings(samples, self._readings[:, own])
