@@ -34,9 +34,8 @@ def buckets(inputs: Arrays) -> list[int]:
 
     It tunes its kernels for each shape, and a convolution keeps only eight of them, with and without passes.
     """
-    cells = inputs.get("hidden", inputs["values"])[0].size + 2 * (
-        inputs["outlook"].shape[1] if "outlook" in inputs else 0
-    )
+    steps_ahead = inputs["outlook"].shape[1] if "outlook" in inputs else 0
+    cells = inputs.get("hidden", inputs["values"])[0].size + 2 * steps_ahead
     full = max(GPU_CALL_WORK // cells, 1)
     return sorted({1, *(-(-full // share) for share in (1, 8, 64))})
 
@@ -44,8 +43,12 @@ def buckets(inputs: Arrays) -> list[int]:
 def in_bucket(inputs: Arrays) -> Arrays:
     """Repeats the last row up to the next of the `buckets`, or to a multiple of the largest."""
     count, sizes = len(inputs["values"]), buckets(inputs)
-    rows = np.arange(next((each for each in sizes if each >= count), count + -count % sizes[-1])).clip(max=count - 1)
-    return inputs if len(rows) == count else {name: array[rows] for name, array in inputs.items()}
+    next_multiple = count + -count % sizes[-1]
+    size = next((each for each in sizes if each >= count), next_multiple)
+    if size == count:
+        return inputs
+    rows = np.arange(size).clip(max=count - 1)
+    return {name: array[rows] for name, array in inputs.items()}
 
 
 def shape_of(task: Task, inputs: Arrays) -> tuple[object, ...]:

@@ -6,7 +6,7 @@ import threading
 from collections import Counter, OrderedDict
 from contextlib import redirect_stdout
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import Bundle, graph_name
@@ -74,15 +74,20 @@ class HostGraph:
         return self._fixed.get(shape, self._session)
 
 
+class _Bound(NamedTuple):
+    binding: onnxruntime.IOBinding
+    buffers: dict[str, onnxruntime.OrtValue]
+    """The inputs' memory on the device."""
+
+
 class BoundGraph:
     """On a device with memory of its own, where each bucket's inputs stay allocated and bound."""
 
     def __init__(self, session: onnxruntime.InferenceSession, kind: str, index: int) -> None:
         self._session, self._place, self._lock = session, (kind, index), threading.Lock()
         self._names = [output.name for output in session.get_outputs()]
-        self._bindings: OrderedDict[object, tuple[onnxruntime.IOBinding, dict[str, onnxruntime.OrtValue]]] = (
-            OrderedDict()
-        )
+        self._bindings: OrderedDict[object, _Bound] = OrderedDict()
+        """By shape, with the one that was used last at the end."""
 
     def run(self, task: Task, inputs: Arrays) -> Arrays:
         count, inputs = len(inputs["values"]), in_bucket(inputs)
@@ -102,16 +107,14 @@ class BoundGraph:
             outputs = binding.copy_outputs_to_cpu()
             return {name: output[:count].copy() for name, output in zip(self._names, outputs, strict=True)}
 
-    def _bind(self, inputs: Arrays) -> tuple[onnxruntime.IOBinding, dict[str, onnxruntime.OrtValue]]:
+    def _bind(self, inputs: Arrays) -> _Bound:
         binding = self._session.io_binding()
         for name in self._names:
             binding.bind_output(name, *self._place)
         allocate = onnxruntime.OrtValue.ortvalue_from_shape_and_type
-        return binding, {
-            name: allocate(each.shape, each.dtype.type, *self._place)
-            for name, each in inputs.items()
-            if name != ON_HOST
-        }
+        on_device = {name: each for name, each in inputs.items() if name != ON_HOST}
+        buffers = {name: allocate(each.shape, each.dtype.type, *self._place) for name, each in on_device.items()}
+        return _Bound(binding, buffers)
 
 
 def _has_cuda_driver() -> bool:
