@@ -12,8 +12,8 @@ from gapcast.errors import InputError, TooLargeError
 from gapcast.service.answering import Answerer
 from gapcast.service.asked import Asked, Choose
 from gapcast.service.bodies import JSON
-from gapcast.service.examples import made_up_series
 from gapcast.service.json_pieces import dump
+from gapcast.service.made_up import made_up_series
 from gapcast.service.registry import Registry
 from gapcast.service.settings import Settings
 from gapcast.tables.media import Format
