@@ -39,13 +39,17 @@ def encode_answer(answer: Answer, options: Options, classes: Sequence[str], shap
     writer = _Writer(answer.channels, options, classes, shapes)
     body = {"model": answer.model, "version": answer.version, "channels": answer.channels}
     copies = 1 + len(options.quantiles or []) + (options.samples or 0)
-    steps = max(
-        len(each.future.values if each.future else ()) + len(each.series) * (not each.future or bool(each.filled))
-        for each in answer.series
-    )
+    steps = max(map(_steps_written, answer.series))
     size = steps * len(answer.channels) * copies + sum(map(len, answer.channels)) // 8
     series = [each.series for each in answer.series]
     return _encode(body, series, size, lambda at: writer.series(answer.series[at], shapes.flat[at]), answer.notes)
+
+
+def _steps_written(answer: SeriesAnswer) -> int:
+    """A forecast has the series' own steps only if it comes with an imputation."""
+    if not answer.future:
+        return len(answer.series)
+    return len(answer.future.values) + (len(answer.series) if answer.filled else 0)
 
 
 def encode_series(channels: list[str], series: Sequence[Series], notes: list[str]) -> bytes | Iterator[bytes]:
@@ -53,9 +57,10 @@ def encode_series(channels: list[str], series: Sequence[Series], notes: list[str
 
     def item(index: int) -> dict[str, Any]:
         own = series[index]
-        return {"id": own.id, "values": by_rows(own.values)} | (
-            {"timestamps": _stamps(own, 0, len(own))} if own.timeline else {}
-        )
+        fields = {"id": own.id, "values": by_rows(own.values)}
+        if own.timeline:
+            fields["timestamps"] = _stamps(own, 0, len(own))
+        return fields
 
     return _encode({"channels": channels}, series, max(each.values.size for each in series), item, notes)
 

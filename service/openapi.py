@@ -41,21 +41,7 @@ def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
 def task_operation(task: Task) -> dict[str, Any]:
     """What FastAPI cannot see of a route that reads its own body."""
     fields = Addressed.model_json_schema()["properties"] | TableOptions.model_json_schema()["properties"]
-    parameters = [
-        {
-            "name": name,
-            "in": "query",
-            "description": f"With a table body. {field['description']}",
-            "schema": {"type": "string"}
-            if name in (*TableOptions.model_fields, "now", *_SPELLED)
-            else {
-                key: value
-                for key, value in field.get("anyOf", [field])[0].items()
-                if key in ("type", "minimum", "maximum")
-            },
-        }
-        for name, field in fields.items()
-    ]
+    parameters = [_query_parameter(name, field) for name, field in fields.items()]
     json = {"schema": {"$ref": _REFERENCE.format(model=JsonRequest.__name__)}, "example": example(task)}
     headers = {name: {"description": text, "schema": {"type": "string"}} for name, text in _TABLE_HEADERS.items()}
     return {
@@ -63,6 +49,16 @@ def task_operation(task: Task) -> dict[str, Any]:
         "requestBody": {"required": True, "content": {JSON: json, **_TABLES}},
         "responses": {"200": {"content": _ANSWERS, "headers": headers}},
     }
+
+
+def _query_parameter(name: str, field: dict[str, Any]) -> dict[str, Any]:
+    """`field` is its JSON schema."""
+    if name in (*TableOptions.model_fields, "now", *_SPELLED):
+        schema = {"type": "string"}
+    else:
+        not_null = field.get("anyOf", [field])[0]
+        schema = {key: value for key, value in not_null.items() if key in ("type", "minimum", "maximum")}
+    return {"name": name, "in": "query", "description": f"With a table body. {field['description']}", "schema": schema}
 
 
 def describe(app: FastAPI) -> dict[str, Any]:

@@ -111,9 +111,9 @@ class _Size:
         arrays = self._rows * self._channels * (self._fields + draws) * _NUMBER_BYTES
         if row_bytes is None:
             return arrays
-        return arrays + self._rows * max(draws, 1) * (
-            self._channels * self._fields * _TABLE_NUMBER_BYTES + 3 * row_bytes
-        )
+        table_rows = self._rows * max(draws, 1)
+        table_row_bytes = self._channels * self._fields * _TABLE_NUMBER_BYTES + 3 * row_bytes
+        return arrays + table_rows * table_row_bytes
 
     def seconds(self) -> float:
         options, series = self._options, self._query.series

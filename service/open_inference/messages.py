@@ -76,9 +76,9 @@ def _tensor(given: Input, binary: memoryview) -> NDArray[Any]:
     try:
         if given.data is None:
             return np.frombuffer(binary, kind).reshape(given.shape)
-        if (numbers := np.array(given.data, object)).size == math.prod(given.shape) and str not in set(
-            map(type, numbers.flat)
-        ):
+        numbers = np.array(given.data, object)
+        is_complete = numbers.size == math.prod(given.shape)
+        if is_complete and str not in set(map(type, numbers.flat)):  # NumPy would read text as a number
             with np.errstate(over="ignore"):
                 return numbers.astype(kind).reshape(given.shape)
     except (TypeError, ValueError, OverflowError):

@@ -124,12 +124,8 @@ def _estimated(
             continue
         example = answered[0].values if example is None else example
         blank = example if name == "totals.steps" else np.full(example.shape, False if name == "mask" else np.nan)
-        every = np.array(
-            [
-                blank if each.error or (own := get(part)) is None else own
-                for part, each in zip(said, answer.series, strict=True)
-            ]
-        )
+        parts = (None if each.error else get(own) for own, each in zip(said, answer.series, strict=True))
+        every = np.array([blank if part is None else part for part in parts])
         yield name, np.moveaxis(every, -1, 1) if OUTPUTS[query.task][name] == _STACKED else every
 
 
