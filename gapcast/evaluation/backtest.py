@@ -140,7 +140,8 @@ class Backtest:
         options = options.model_copy(
             update={"horizon": horizon, "fields": _FORECAST_FIELDS + ["quantiles"] * bool(options.quantiles)}
         )
-        of_series = {index: self._of_series(series[index], step) for index, step in dict(sorted(origins)[::-1]).items()}
+        earliest = dict(sorted(origins, reverse=True))  # of each series, since a later pair replaces an earlier one
+        of_series = {index: self._of_series(series[index], step) for index, step in earliest.items()}
         histories = [self._history(series[index], step, horizon, options) for index, step in origins]
         found = []
         answers = self.predictor.answer(Query("forecast", histories, self.names, options))
@@ -196,8 +197,9 @@ class Backtest:
     def _of_series(self, series: Series, first: int) -> tuple[int, Fields]:
         """The shortest season of most of its channels, and what holds for its forecasts from step `first` on."""
         periods = self.manifest.periods_of("forecast", [series], series.values[None], Scaler.fit(series.values))
+        lag = calendar_season(series)
         # Taken over what is scored too, the unit would grow with the very surprise that it is to measure.
-        before = usual_change(series.cut(0, max(first, (lag := calendar_season(series)) + _FEWEST_FOR_A_UNIT)), lag)
+        before = usual_change(series.cut(0, max(first, lag + _FEWEST_FOR_A_UNIT)), lag)
         unit = np.where(np.isnan(before), usual_change(series, lag), before)
         own = {"missingness": 1 - series.mask.mean(axis=0), "usual_change": unit}
         return int(np.bincount(periods[0, :, 0]).argmax()), own

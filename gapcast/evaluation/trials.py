@@ -10,6 +10,7 @@ from gapcast.errors import InputError
 from gapcast.evaluation.backtest import Backtest, Estimates, Labelled, rolling_origins
 from gapcast.evaluation.hiding import hide_evenly, hide_like_its_own
 from gapcast.inference.options import Options
+from gapcast.series.arrays import Bools
 from gapcast.series.series import Series
 
 ORIGINS = 2000
@@ -31,21 +32,13 @@ class Trial:
         if not len(self._members):
             raise InputError("no step is left to score")
         self._later = [_from(series[member], firsts[member], self.task) for member in self._members]
-        self.options, rng = options, np.random.default_rng(0)
+        self.options = options
         if self.task == "forecast":
-            self.options = options.model_copy(update={"horizon": (horizon := backtest.horizon(series[0], options))})
+            horizon = backtest.horizon(series[0], options)
+            self.options = options.model_copy(update={"horizon": horizon})
             self._origins = rolling_origins(series, firsts, horizon, origins)
-            return
-        run = int(np.clip(backtest.manifest.window // 4, 2, 12))
-        shapes = {"10% hidden": (0.1, 1), "50% hidden": (0.5, 1), f"20% hidden in runs of {run}": (0.2, run)}
-        shapes = shapes if self.task == "impute" else {"50% hidden": shapes["50% hidden"]}
-        self._hidden = {
-            name: [hide_evenly(each.mask, *shape, rng) for each in self._later] for name, shape in shapes.items()
-        }
-        if self.task == "impute" and any(
-            map(np.any, own := [hide_like_its_own(each.mask, rng) for each in self._later])
-        ):
-            self._hidden["gaps like the file's own"] = own
+        else:
+            self._hidden = _ways_of_hiding(self._later, self.task, backtest.manifest.window)
 
     def cells(self, backtest: Backtest | None = None) -> dict[str, Estimates]:
         """By question, of an imputer or a forecaster: the trial's own, or another."""
@@ -66,6 +59,27 @@ class Trial:
         """In the whole series."""
         members = self._members[found.member]
         return {"member": members, "step": found.step + np.take(self.firsts, members) * isinstance(found, Estimates)}
+
+
+def _ways_of_hiding(series: Sequence[Series], task: Task, window: int) -> dict[str, list[Bools]]:
+    """By question, the cells to hide of each series."""
+    rng = np.random.default_rng(0)
+
+    def evenly(rate: float, run: int) -> list[Bools]:
+        return [hide_evenly(each.mask, rate, run, rng) for each in series]
+
+    if task != "impute":
+        return {"50% hidden": evenly(0.5, 1)}
+    run = int(np.clip(window // 4, 2, 12))
+    ways = {
+        "10% hidden": evenly(0.1, 1),
+        "50% hidden": evenly(0.5, 1),
+        f"20% hidden in runs of {run}": evenly(0.2, run),
+    }
+    like_its_own = [hide_like_its_own(each.mask, rng) for each in series]
+    if any(each.any() for each in like_its_own):
+        ways["gaps like the file's own"] = like_its_own
+    return ways
 
 
 def _from(series: Series, first: int, task: Task) -> Series:
