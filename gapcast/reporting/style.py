@@ -14,14 +14,11 @@ def as_text(name: object) -> str:
     return escape(str(name), quote=False)
 
 
-def panels(titles: list[str], height: int = 190, *, side_by_side: bool = False) -> go.Figure:
-    rows, columns = (1, len(titles)) if side_by_side else (len(titles), 1)
+def panels(titles: list[str], height: int = 190) -> go.Figure:
+    """One under the other, on one x axis."""
+    rows = len(titles)
     figure = make_subplots(
-        rows,
-        columns,
-        shared_xaxes=not side_by_side,
-        subplot_titles=list(map(as_text, titles)),
-        vertical_spacing=0.2 / rows,
+        rows, 1, shared_xaxes=True, subplot_titles=list(map(as_text, titles)), vertical_spacing=0.2 / rows
     )
     figure.update_annotations(font_size=13)
     return figure.update_layout(
