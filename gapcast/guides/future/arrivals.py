@@ -57,9 +57,9 @@ def _figures(lines: Lines, seasons: Seasons, leads: Ints) -> list[Floats | float
     fading = _BY_STEP[-lines.length :]
     beyond = ((lost - expected) * begun) @ fading / (begun @ fading)
     is_silent = np.arange(lines.length) > lines.latest[:, -1:]
-    silences = (
-        np.log1p([lines.length - 1 - lines.latest[:, -1:], (is_silent * (1 - expected)).sum(axis=1, keepdims=True)]) / 3
-    )
+    silence = lines.length - 1 - lines.latest[:, -1:]
+    unexpected_silence = (is_silent * (1 - expected)).sum(axis=1, keepdims=True)
+    silences = np.log1p([silence, unexpected_silence]) / 3
     changes = [_changes(lost, begun, lag) for lag in _LAGS]
     return [expected_ahead, overall, *by_season, *beyond.T[..., None], *changes, *silences]
 

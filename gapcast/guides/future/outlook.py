@@ -30,25 +30,24 @@ _BASES = {
     "readings": ("last", "level 4", "level 40", "line 3"),
 }
 """What levels are carried on from, and by which guides: the readings less their seasons, shrunk or whole, or one."""
+_BASE = {base: place for place, base in enumerate(_BASES)}
+_LESS_SHRUNK = slice(_BASE["adjusted"], _BASE["adjusted logs"] + 1)
+_LESS_WHOLE = slice(_BASE["wholly adjusted"], _BASE["wholly adjusted logs"] + 1)
 _VIEWS = [LOGS if base.endswith("logs") else LINEAR for base in _BASES]
-_FLAT, _SLOPED = (
-    np.array(
-        [(kind.index(name), base) for base, names in enumerate(_BASES.values()) for name in names if name in kind]
-    ).T
-    for kind in (LEVELS, TRENDS)
-)
-_CARRIED = [
-    f"{kind[name]} of {list(_BASES)[base]}"
-    for kind, own in ((LEVELS, _FLAT), (TRENDS, _SLOPED))
-    for name, base in own.T
-]
+
+_LEVEL_GUIDES = [(name, base) for base, names in _BASES.items() for name in names if name in LEVELS]
+_TREND_GUIDES = [(name, base) for base, names in _BASES.items() for name in names if name in TRENDS]
+_FLAT = np.array([(LEVELS.index(name), _BASE[base]) for name, base in _LEVEL_GUIDES]).T
+_SLOPED = np.array([(TRENDS.index(name), _BASE[base]) for name, base in _TREND_GUIDES]).T
 _BASE_OF = np.concatenate([_FLAT[1], _SLOPED[1]])
 _ON_LOGS = np.flatnonzero(np.take(_VIEWS, _BASE_OF))
+
 _REPEATS = (*LINEAR_REPEATS, *(f"{name}, on logs" for name in LOG_REPEATS))
+_OTHERS = ("autoregression", "median", "lowest", "highest")
 GUIDES = (
-    *_CARRIED,
+    *(f"{name} of {base}" for name, base in (*_LEVEL_GUIDES, *_TREND_GUIDES)),
     *(f"{season} season: {name}" for season in ("short", "long") for name in _REPEATS),
-    *("autoregression", "median", "lowest", "highest"),
+    *_OTHERS,
 )
 _FALLBACK = GUIDES.index("level 4 of adjusted")
 
@@ -108,31 +107,40 @@ def _guesses(lines: Lines, questions: Questions, seasons: Seasons, shapes: dict[
     """Guide × line × question; and the readings less their seasons, with each gap holding the last."""
     taken_out = np.zeros((len(_BASES), lines.count, questions.step.max() + 1), np.float32)
     for shape in shapes.values():
-        taken_out[:2] += shape.shrunk
-        taken_out[2:4] += shape.whole
+        taken_out[_LESS_SHRUNK] += shape.shrunk
+        taken_out[_LESS_WHOLE] += shape.whole
     if seasons.short:
-        taken_out[4] = shapes[seasons.short].shrunk[LINEAR]
+        taken_out[_BASE["shortly adjusted"]] = shapes[seasons.short].shrunk[LINEAR]
     bases = lines.held(lines.views[_VIEWS] - taken_out[..., : lines.length])
-    put_back = taken_out.take(questions.step, axis=-1)
+    adjusted, put_back = bases[_BASE["adjusted"]], taken_out.take(questions.step, axis=-1)
 
     carried = carry_on(lines, questions, bases, _FLAT, _SLOPED) + put_back[_BASE_OF]
     carried[_ON_LOGS] = lines.from_logs(carried[_ON_LOGS])
-    repeats = np.empty((2, len(_REPEATS), *carried.shape[1:]), np.float32)
-    repeats[:] = carried[_FALLBACK]
-    for own, period, settling in zip(
-        repeats, seasons.periods, (max(seasons.short // 6, 3), seasons.short), strict=False
-    ):
+    repeats = _repeats(lines, questions, seasons, carried[_FALLBACK])
+
+    others = np.zeros((len(_OTHERS), *carried.shape[1:]), np.float32)  # the median is the scale's 0
+    others[_OTHERS.index("autoregression")] = autoregress(lines, questions, adjusted) + put_back[_BASE["adjusted"]]
+    others[_OTHERS.index("lowest")] = lines.lowest
+    others[_OTHERS.index("highest")] = lines.highest
+
+    ranges = np.minimum(1 + _GROWTH * questions.lead / lines.length, _FARTHEST, dtype=np.float32)
+    room = (lines.highest - lines.lowest) * ranges
+    guesses = np.concatenate([carried, *repeats, others])
+    np.maximum(guesses, lines.lowest - room, out=guesses)
+    np.minimum(guesses, lines.highest + room, out=guesses)
+    return guesses, adjusted
+
+
+def _repeats(lines: Lines, questions: Questions, seasons: Seasons, fallback: Floats) -> Floats:
+    """The short and the long season × guide × line × question; the `fallback` where there is no cycle to repeat."""
+    repeats = np.empty((2, len(_REPEATS), *fallback.shape), np.float32)
+    repeats[:] = fallback
+    periods, settlings = (seasons.short, seasons.long), (max(seasons.short // 6, 3), seasons.short)
+    for own, period, settling in zip(repeats, periods, settlings, strict=True):
         if period:
             linear, logs, is_known = repeat_cycles(lines, questions, period, settling)
             np.copyto(own, np.concatenate([linear, lines.from_logs(logs)]), where=is_known)
-    others = np.zeros((4, *carried.shape[1:]), np.float32)
-    others[0], others[2], others[3] = autoregress(lines, questions, bases[0]) + put_back[0], lines.lowest, lines.highest
-    room = (lines.highest - lines.lowest) * np.minimum(
-        1 + _GROWTH * questions.lead / lines.length, _FARTHEST, dtype=np.float32
-    )
-    guesses = np.concatenate([carried, *repeats, others])
-    np.minimum(np.maximum(guesses, lines.lowest - room, out=guesses), lines.highest + room, out=guesses)
-    return guesses, bases[0]
+    return repeats
 
 
 def _evidence(
@@ -144,26 +152,30 @@ def _evidence(
     log_distance, unit = np.log(distance), errors.unit[..., 0]
     unchanged = np.vecdot(values[:, 1:] == values[:, :-1], lines.mask[:, 1:] * lines.mask[:, :-1])[:, None]
     evidence: list[Floats | float] = [
-        *(unit, log_distance / 2, 2 / distance, log_distance - errors.distance[..., 0], errors.questions[..., 0] / 2),
-        *(
-            np.log(lines.readings) / 2 - 2,
-            np.log(np.minimum(lines.height, _FAR_FROM_ZERO)) / 2,
-            lines.is_positive.astype(float),
-        ),
-        *(2 * lines.mean(values == lines.lowest), 2 * unchanged / lines.readings),
+        unit,
+        log_distance / 2,
+        2 / distance,  # nearness
+        log_distance - errors.distance[..., 0],  # beyond the measured
+        errors.questions[..., 0] / 2,
+        np.log(lines.readings) / 2 - 2,
+        np.log(np.minimum(lines.height, _FAR_FROM_ZERO)) / 2,
+        lines.is_positive.astype(float),
+        2 * lines.mean(values == lines.lowest),
+        2 * unchanged / lines.readings,
     ]
     for period in seasons.periods:
         if not period:
             evidence += [0] * len(_OF_A_SEASON)
             continue
         shape, steps = shapes[period], questions.step[ahead]
+        shapes_ahead = (each[LINEAR].take(steps, axis=1) for each in (shape.shrunk, shape.whole))
         evidence += [
-            1,
+            1,  # is there
             np.log(period) / 3,
-            np.log(lines.readings / period) / 2,
-            *shape.trust,
-            np.log(leads / period) / 2,
+            np.log(lines.readings / period) / 2,  # cycles
+            *shape.trust,  # smooth, rough and peaks
+            np.log(leads / period) / 2,  # cycles ahead
+            *(np.arcsinh(each * np.exp(-unit)) / 2 for each in shapes_ahead),
+            np.log(shape.scatter.take(leads - 1, axis=1)),
         ]
-        evidence += [np.arcsinh(each[LINEAR].take(steps, axis=1) * np.exp(-unit)) / 2 for each in shape[:2]]
-        evidence.append(np.log(shape.scatter.take(leads - 1, axis=1)))
     return evidence
