@@ -11,12 +11,12 @@ from gapcast.series.arrays import Floats
 _STEP = np.log(3)
 _MEASURED_AT = _STEP * np.arange(6)  # the logarithms of distances. Errors are interpolated between them
 _LOG_DISTANCES = np.log(np.arange(1025).clip(1))[:, None]
-_POOLING = (
-    np.exp(-np.square((_LOG_DISTANCES - _MEASURED_AT) / 1.0)) + 1e-3 * np.exp(-np.abs(_LOG_DISTANCES - _MEASURED_AT))
-).astype(np.float32)
-_BETWEEN = np.maximum(1 - np.abs(_LOG_DISTANCES.clip(max=_MEASURED_AT[-1]) - _MEASURED_AT) / _STEP, 0).astype(
-    np.float32
-)
+_APART = np.abs(_LOG_DISTANCES - _MEASURED_AT)
+_POOLING = (np.exp(-np.square(_APART)) + 1e-3 * np.exp(-_APART)).astype(np.float32)
+"""Distance × measured distance: how much a miss at the one counts toward the error at the other."""
+_APART_WITHIN = np.abs(_LOG_DISTANCES.clip(max=_MEASURED_AT[-1]) - _MEASURED_AT)
+_BETWEEN = np.maximum(1 - _APART_WITHIN / _STEP, 0).astype(np.float32)
+"""Distance × measured distance: the weights that interpolate. Beyond the last, its error holds."""
 _UNKNOWN = 1e-9  # the weight of an error of one spread, which stands where nothing could be held out
 _SMALLEST = 1e-4
 
@@ -48,9 +48,16 @@ def measure_errors(lines: Lines, questions: Questions, guesses: Floats) -> Error
     misses = guesses[..., known] - lines.views[LINEAR].take(steps, axis=1)
     errors = (weights @ np.abs(misses, out=misses).transpose(1, 2, 0) + _UNKNOWN) / total + _SMALLEST
     logs = np.log(errors)
-    unit = np.log(errors.min(axis=-1, keepdims=True) + 0.02 * np.exp(logs.sum(axis=-1, keepdims=True) / len(guesses)))
+    geometric_mean = np.exp(logs.sum(axis=-1, keepdims=True) / len(guesses))
+    unit = np.log(errors.min(axis=-1, keepdims=True) + 0.02 * geometric_mean)
     measured_at = weights @ np.log(distance, dtype=np.float32)[..., None] / total
     table = np.concatenate([logs - unit, unit, measured_at, np.log(total + 0.01)], axis=-1)
 
     ahead = _BETWEEN.take(questions.distance[:, known.stop :], axis=0, mode="clip") @ table
-    return Errors(ahead[..., :-3], ahead[..., -3:-2], ahead[..., -2:-1], ahead[..., -1:], np.exp(unit[:, 0]))
+    return Errors(
+        relative=ahead[..., :-3],
+        unit=ahead[..., -3:-2],
+        distance=ahead[..., -2:-1],
+        questions=ahead[..., -1:],
+        next_unit=np.exp(unit[:, 0]),
+    )

@@ -1,5 +1,7 @@
 """Guides that carry a level on, flat or with a trend: exponential smoothing, Theta, and lines by least squares."""
 
+from itertools import accumulate, pairwise
+
 import numpy as np
 
 from gapcast.guides.future.lines import Lines
@@ -13,9 +15,15 @@ TRENDS = ("theta", "drift", "line", "line 14", "line 3")
 _WINDOW = 80
 _LEVEL_MEMORIES, _LINE_MEMORIES, _MEDIAN_STEPS = (1.5, 4, 12, 40), (14, 3), (5, 15)
 _REACHES = np.array([1e6, 1e6, 1e6, 60, 7], np.float32)  # each trend levels off after so many steps
+
 _TIME = np.arange(1 - _WINDOW, 1)
-_FADING = np.exp(np.maximum(_TIME / np.array([*_LEVEL_MEMORIES, *_LINE_MEMORIES])[:, None], -25))
-_KERNELS = np.vstack([_FADING, _FADING[-2:] * _TIME, _FADING[-2:] * _TIME**2]).T.astype(np.float32, order="C")
+_LEVEL_FADING, _LINE_FADING = (
+    np.exp(np.maximum(_TIME / np.array(memories)[:, None], -25)) for memories in (_LEVEL_MEMORIES, _LINE_MEMORIES)
+)
+_GROUPS = (_LEVEL_FADING, _LINE_FADING, _LINE_FADING * _TIME, _LINE_FADING * _TIME**2)
+_KERNELS = np.vstack(_GROUPS).T.astype(np.float32, order="C")
+"""Step × kernel, so that one product gives every weighted sum. The slices below find each group in it."""
+_LEVEL, _LINE, _TIMED, _TIMED_TWICE = (slice(*ends) for ends in pairwise(accumulate(map(len, _GROUPS), initial=0)))
 
 
 def carry_on(lines: Lines, questions: Questions, held: Floats, flat: Ints, sloped: Ints) -> Floats:
@@ -38,18 +46,17 @@ def _at_origins(lines: Lines, questions: Questions, held: Floats) -> tuple[Float
     both = windows.reshape(-1, steps := windows.shape[-1]) @ _KERNELS[-steps:]
     both = np.ascontiguousarray(both.reshape(*windows.shape[:3], -1).transpose(3, 2, 0, 1))
     sums, weights = both[:, :-1], both[:, -1:]
-    smoothed = sums[:4] / weights[:4]
-    ends, slopes = _line(weights[4:6], weights[6:8], weights[8:], sums[4:6], sums[6:8])
+    smoothed = sums[_LEVEL] / weights[_LEVEL]
+    ends, slopes = _line(weights[_LINE], weights[_TIMED], weights[_TIMED_TWICE], sums[_LINE], sums[_TIMED])
     mean, end, slope = _whole_line(lines, questions, read)
 
     recent = _windows(held, questions, _MEDIAN_STEPS[-1]).transpose(2, 0, 1, 3)
     medians = [np.sort(recent[..., -steps:])[..., min(steps, lines.length) // 2] for steps in _MEDIAN_STEPS]
     last = recent[..., -1]
-    return (
-        np.array([last, *smoothed, mean, *medians]),
-        np.array([smoothed[0] + slope / 2, last, end, *ends]),
-        np.array([slope / 2, slope, slope, *slopes]),
-    )
+    levels = np.array([last, *smoothed, mean, *medians])  # in the order of `LEVELS`
+    trend_starts = np.array([smoothed[0] + slope / 2, last, end, *ends])  # and these in that of `TRENDS`
+    trend_slopes = np.array([slope / 2, slope, slope, *slopes])
+    return levels, trend_starts, trend_slopes
 
 
 def _windows(values: Floats, questions: Questions, steps: int) -> Floats:
