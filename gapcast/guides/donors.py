@@ -17,6 +17,8 @@ GUIDES = 3
 CONTEXT = GUIDES + 4
 """The guides' changes; the first two's skill; the share of donor channels that were read; the roughness."""
 
+_PROFILE, _SKILLS, _DONORS_READ, _ROUGHNESS = GUIDES - 1, GUIDES, CONTEXT - 2, CONTEXT - 1  # places in the context
+
 _PEERS = 10
 _SEASONAL_PEERS = 3
 _CYCLES = (1, 4, 32)  # on either side, in each seasonal donor
@@ -41,7 +43,8 @@ def _fit_lines(lines: Floats, periods: Ints, width: int) -> Floats:
     after = np.where(mask, steps, following)
     context = np.zeros((CONTEXT, *known.shape), np.float32)
     line = line_between(known[..., None], previous, following)[..., 0]
-    context[-1] = (((np.abs(known - line) * mask).sum(1) + 1e-4) / np.maximum(mask.sum(1), 1) + 1e-5)[:, None]
+    off_the_line = (np.abs(known - line) * mask).sum(1)
+    context[_ROUGHNESS] = ((off_the_line + 1e-4) / np.maximum(mask.sum(1), 1) + 1e-5)[:, None]
 
     repeats = (periods >= 2) & (periods <= len(steps) / 2)
     season_counts = repeats.sum(axis=1)
@@ -54,22 +57,25 @@ def _fit_lines(lines: Floats, periods: Ints, width: int) -> Floats:
     trust = ((previous >= 0) & (after < len(steps))) / np.square(after - previous, dtype=np.float32)
     profiles = _profiles(changes, trust, np.where(repeats, periods, 0))
     if repeats.any():
-        context[2] = profiles[..., len(_CYCLES) - 1]
+        context[_PROFILE] = profiles[..., len(_CYCLES) - 1]
 
-    peers, edges = _peers(changes, width), steps // _RUN * _RUN
-    anchors = [(previous[:, edges], following[:, np.minimum(edges + _RUN - 1, steps[-1])]), (previous, following)]
+    peers, run_starts = _peers(changes, width), steps // _RUN * _RUN
+    across_runs = previous[:, run_starts], following[:, np.minimum(run_starts + _RUN - 1, steps[-1])]
+    across_cells = previous, following
     for seasons, some in _alike(season_counts, able, 1 + _CELLS_AT_ONCE // len(steps)):
         donors = [changes[peers[some]].transpose(0, 2, 1), profiles[some, :, : seasons * len(_CYCLES)]]
-        donors += [context[2][peers[some, :_SEASONAL_PEERS]].transpose(0, 2, 1)] if seasons else []
+        if seasons:
+            donors.append(context[_PROFILE][peers[some, :_SEASONAL_PEERS]].transpose(0, 2, 1))
         table = np.concatenate([changes[some, :, None], *donors], axis=2)
         paths = table.cumsum(axis=1)
-        for guide, (first, last) in enumerate(anchors):
+        for guide, (first, last) in enumerate([across_runs, across_cells]):
             usable = mask[some] & (first[some] >= 0) & (last[some] < len(steps))
             weights, skill = _regress(paths - line_between(paths, first[some], last[some]), usable)
             context[guide, some] = (table[..., 1:] @ weights[..., None])[..., 0]
-            context[GUIDES + guide, some] = skill[:, None]
-        share = np.abs(weights[:, None, : peers.shape[1]])
-        context[-2, some] = (share @ mask[peers[some]])[:, 0] / (np.abs(weights).sum(1, keepdims=True) + 1e-6)
+            context[_SKILLS + guide, some] = skill[:, None]
+        peer_weights = np.abs(weights[:, None, : peers.shape[1]])  # those across single cells
+        read_weight = (peer_weights @ mask[peers[some]])[:, 0]
+        context[_DONORS_READ, some] = read_weight / (np.abs(weights).sum(1, keepdims=True) + 1e-6)
     return context
 
 
@@ -101,9 +107,8 @@ def _other_cycles(changes: Floats, trust: Floats, period: int) -> Floats:
     running = np.concatenate([np.zeros_like(own[:, :, :1]), own.cumsum(axis=2)], axis=2)
     cycles, means = np.arange(own.shape[2]), []
     for reach in _CYCLES:
-        total, weight = (
-            running[:, :, np.minimum(cycles + reach + 1, len(cycles))] - running[:, :, (cycles - reach).clip(0)] - own
-        )
+        start, stop = (cycles - reach).clip(0), np.minimum(cycles + reach + 1, len(cycles))
+        total, weight = running[:, :, stop] - running[:, :, start] - own
         means.append((total / (weight + 0.05)).reshape(channels, -1)[:, :length])
     return np.stack(means, axis=2)
 
@@ -115,7 +120,9 @@ def _peers(changes: Floats, width: int) -> Ints:
     tamed /= np.linalg.norm(tamed, axis=2, keepdims=True) + 1e-9
     agreement = np.abs(tamed @ tamed.swapaxes(1, 2)) - 2 * np.eye(width, dtype=np.float32)
     best = np.argsort(-agreement.reshape(channels, width), axis=1, kind="stable")
-    return best[:, : min(_PEERS, width - 1, 1 + length // 8)] + (np.arange(channels) // width * width)[:, None]
+    wanted = min(_PEERS, width - 1, 1 + length // 8)
+    first_of_series = np.arange(channels) // width * width
+    return best[:, :wanted] + first_of_series[:, None]
 
 
 def _regress(table: Floats, usable: Bools) -> tuple[Floats, Floats]:
