@@ -66,9 +66,9 @@ def sustained_excess(scaled: Floats, clip: float) -> Floats:
 def _neighbours(values: Floats) -> tuple[Floats, Floats]:
     """The reading before each step and the one after it; NaN where there is none."""
     previous, following = neighbouring_readings(~np.isnan(values))
-    return np.where(previous < 0, np.nan, _at(values, previous)), np.where(
-        following < values.shape[1], _at(values, following), np.nan
-    )
+    earlier = np.where(previous < 0, np.nan, _at(values, previous))
+    later = np.where(following < values.shape[1], _at(values, following), np.nan)
+    return earlier, later
 
 
 def _at(values: Floats, steps: Ints) -> Floats:

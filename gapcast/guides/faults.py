@@ -22,17 +22,17 @@ def find_faults(values: Floats, unexplained: Floats, periods: Ints) -> Ints:
     A shift that known inputs explain is no fault, so shifts are looked for in what those leave.
     """
     codes = np.zeros(values.shape, np.int8)
+    blocks = max(values.shape[1] // _BLOCK, 1)
     for member, channel in np.ndindex(periods.shape[:2]):
-        blocks = max(values.shape[1] // _BLOCK, 1)
-        for line, rest, own in zip(
-            *(np.array_split(each[member, :, channel], blocks) for each in (values, unexplained, codes)), strict=True
-        ):
-            if np.count_nonzero(~np.isnan(line)) >= _FEWEST_READINGS:
-                first, second = periods[member, channel].tolist()
-                seasons = [each for each in dict.fromkeys((first, second)) if first > 1 and 3 * each <= len(line)]
-                still = standstills(line, seasons)
-                own[shifted_readings(np.where(still | np.isnan(line), np.nan, rest), seasons)] = SHIFTED
-                own[still] = np.where(line[still] == 0, ZERO, FROZEN)
+        first, second = periods[member, channel].tolist()
+        in_blocks = (np.array_split(each[member, :, channel], blocks) for each in (values, unexplained, codes))
+        for line, rest, own in zip(*in_blocks, strict=True):
+            if np.count_nonzero(~np.isnan(line)) < _FEWEST_READINGS:
+                continue
+            seasons = [each for each in dict.fromkeys((first, second)) if first > 1 and 3 * each <= len(line)]
+            still = standstills(line, seasons)
+            own[shifted_readings(np.where(still | np.isnan(line), np.nan, rest), seasons)] = SHIFTED
+            own[still] = np.where(line[still] == 0, ZERO, FROZEN)
     return codes
 
 

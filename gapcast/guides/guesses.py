@@ -17,6 +17,9 @@ kriged; and the readings of all channels kriged together."""
 
 _FEWEST_CYCLES = 1.8
 _FADE = 48  # steps into a gap over which a first guess lets go of the readings at its edges
+_DEEPEST = 20 * _FADE
+_CYCLES_ON_THE_CIRCLE = 6  # a period that fits the series so often is worth rounding the circle up to
+_SHORT_SPAN = 5  # steps between the readings on either side of a short gap
 
 
 class Guesses(NamedTuple):
@@ -49,21 +52,17 @@ def guess(values: Floats, periods: Ints, usual: Ints) -> Guesses:
     line, rest = line_of(known), (known - profile) * mask
     rest_line = line_of(rest)
 
-    circle = _Circle(
-        mask, circle_size(length, max([1, *usual[(6 * usual <= length) & (usual[0] > 1)].tolist()])), seasons
-    )
-    faded = circle.lay(
-        rest_line
-        / spread
-        * np.exp((1 - np.minimum(before, after).clip(max=20 * _FADE)) / np.float32(_FADE), dtype=np.float32)
-    )
+    short_periods = usual[(_CYCLES_ON_THE_CIRCLE * usual <= length) & (usual[0] > 1)].tolist()
+    circle = _Circle(mask, circle_size(length, max([1, *short_periods])), seasons)
+    depth = np.minimum(before, after).clip(max=_DEEPEST)
+    faded = circle.lay(rest_line / spread * np.exp((1 - depth) / np.float32(_FADE), dtype=np.float32))
     spectra = circle.spectra(faded)
     kriged = profile + spread * krige(faded, circle.gaps, spectra)[..., :length]
     error = spread * kriging_error(spectra, before, after)
 
     # A profile is rough, and in a smooth line's short gaps that would pass for noise.
     is_smooth = _roughness(known, mask) < _roughness(rest, mask)
-    joint, ties = _krige_together(circle, np.where(is_smooth & (before + after <= 5), line, kriged))
+    joint, ties = _krige_together(circle, np.where(is_smooth & (before + after <= _SHORT_SPAN), line, kriged))
     stacked = np.array([line, profile, profile + rest_line, kriged, joint])
     return Guesses(stacked, error, _donors_read(ties, mask), before, after)
 
@@ -120,7 +119,6 @@ def _roughness(lines: Floats, mask: Bools) -> Floats:
 def _alike(periods: Ints, length: int) -> Iterator[tuple[tuple[int, ...], Bools]]:
     """Each set of periods that repeat within the series, and the lines that have it."""
     for first, second in sorted(set(map(tuple, periods.reshape(-1, 2).tolist()))):
-        own = tuple(
-            each for each in dict.fromkeys((first, second)) if min(first, each) > 1 and each * _FEWEST_CYCLES <= length
-        )
+        distinct = dict.fromkeys((first, second)) if first > 1 else ()
+        own = tuple(each for each in distinct if each > 1 and each * _FEWEST_CYCLES <= length)
         yield own, (periods == (first, second)).all(axis=2)

@@ -40,9 +40,8 @@ def circle_size(length: int, period: int) -> int:
 def fit_ties(filled: Floats, spectra: Floats) -> Ties:
     """From lines on the circle whose gaps hold a guess."""
     size, channels = filled.shape[2], filled.shape[1]
-    white = (np.fft.rfft(filled.astype(float), norm="ortho") / np.sqrt(spectra)).view(
-        float
-    )  # each frequency's two parts side by side
+    waves = np.fft.rfft(filled.astype(float), norm="ortho") / np.sqrt(spectra)
+    white = waves.view(float)  # each frequency's two parts side by side
     edges = [0, *(2 * round(each * size) for each in _BANDS if each * size >= _FEWEST_FREQUENCIES), white.shape[2]]
     bands = [slice(*each) for each in pairwise(edges)]
     products = np.array([white[..., band] @ white[..., band].swapaxes(1, 2) for band in bands])

@@ -51,10 +51,9 @@ def _levels(scaled: Floats, starts: Ints, size: int) -> Levels:
 
     before, after = nearest_readings(is_known)
     windows = np.arange(len(starts))[:, None]
-    nearness = (before >= 0) / np.maximum(windows - before, 0.5) + (after < len(starts)) / np.maximum(
-        after - windows, 0.5
-    )
-    changes, distance = np.diff(means, axis=1), 1 / np.maximum(nearness, 1e-9)
+    near_earlier = (before >= 0) / np.maximum(windows - before, 0.5)
+    near_later = (after < len(starts)) / np.maximum(after - windows, 0.5)
+    changes, distance = np.diff(means, axis=1), 1 / np.maximum(near_earlier + near_later, 1e-9)
     deviation = np.sqrt(interpolate(deviations**2) + observed_deviation(changes) ** 2 * (0.5 + distance))
     deviation = np.fmin(deviation, np.nan_to_num(observed_deviation(scaled)))
 
