@@ -38,7 +38,7 @@ def clean_history(series: Sequence[Series], values: Floats, *, channels_apart: b
     """The series share a step. Unless channels are forecast apart, a new regime in one starts the history for all."""
     lowest, low, high, highest = _ranges(values)
     has_glitches = None
-    if (suspects := np.maximum(highest - high, low - lowest) > _FAR * (high - low)).any():
+    if (suspects := _reaches_far(lowest, highest, low, high)).any():
         values, has_glitches = _without_glitches(values, suspects, low, high, _cycles(series[0]))
     starts = _regime_starts(values, max(map(_settled_steps, series)), lowest, highest)
     if starts is None:
@@ -91,9 +91,8 @@ def _glitches(steps: Ints, readings: Floats, low: float, high: float, cycles: Fl
 def _cycles(series: Series) -> Floats:
     """The calendar's, in steps."""
     grid = series.timeline.grid if series.timeline else None
-    return np.array(
-        [*calendar_periods(grid), *([_DAYS_A_YEAR[grid.freq]] if grid and grid.freq in _DAYS_A_YEAR else [])]
-    )
+    year = [_DAYS_A_YEAR[grid.freq]] if grid and grid.freq in _DAYS_A_YEAR else []
+    return np.array([*calendar_periods(grid), *year])
 
 
 def _comes_with_the_calendar(begins: Ints, cycles: Floats) -> bool:
@@ -116,7 +115,7 @@ def _regime_starts(values: Floats, settled: int, lowest: Floats, highest: Floats
     if settled >= values.shape[1]:
         return None
     low, high = extremes(values[:, -settled:])
-    if not (suspects := np.maximum(highest - high, low - lowest) > _FAR * (high - low)).any():
+    if not (suspects := _reaches_far(lowest, highest, low, high)).any():
         return None
     starts = np.zeros(lowest.shape, int)
     for member, _, channel in np.argwhere(suspects & (high > low)):
@@ -140,6 +139,10 @@ def _regime_start(line: Floats, settled: int) -> int:
 
 
 def _is_far(readings: Floats, usual: Floats) -> Bools:
-    low, high = usual.min(), usual.max()
-    far: Bools = np.maximum(readings - high, low - readings) > _FAR * (high - low)
+    return _reaches_far(readings, readings, usual.min(), usual.max())
+
+
+def _reaches_far(lowest: Floats, highest: Floats, low: Floats | float, high: Floats | float) -> Bools:
+    """Whether either extreme lies far outside the usual range, which is from `low` to `high`."""
+    far: Bools = np.maximum(highest - high, low - lowest) > _FAR * (high - low)
     return far
