@@ -12,6 +12,7 @@ from gapcast.series.gaps import interpolate
 
 SHORTEST_LOOK_BACK, LONGEST_LOOK_BACK = 340, 20_000  # steps
 _MOST_DAYS, _FEWEST_DAYS, _DAYS_AHEAD = 407, 50, 7
+_WEEK = 7  # days that an origin looks back on
 _PARTS = 6  # of a day, whose means stand for it
 _MOST_INPUTS = 4
 _EARLIER_DAYS = {1: 1.0, 2: 0.4, 3: 0.3, 7: 0.4}  # with their terms' sizes, against which the ridge holds
@@ -28,11 +29,20 @@ class SecondForecast(NamedTuple):
     """The mean absolute error of late, with each day left out of its own fit."""
 
 
+class _KnownTerms(NamedTuple):
+    """Day × term."""
+
+    straight: Floats
+    """The effect, and the inputs that go most with it."""
+    bent: Floats
+    """Those inputs' squares."""
+
+
 def regress_by_lead(readings: Floats, inputs: Floats, effect: Floats, day: int) -> SecondForecast:
     """`readings` has NaN in the gaps. `inputs`, step × column, and their fitted `effect` go on to the horizon's end."""
     found = SecondForecast(*np.full((2, len(effect) - len(readings)), np.nan))
     days = min(len(readings) // day, _MOST_DAYS, LONGEST_LOOK_BACK // day)
-    if day < _PARTS or days < _FEWEST_DAYS + 7:
+    if day < _PARTS or days < _FEWEST_DAYS + _WEEK:
         return found
     readings, inputs, effect = (each[len(readings) - days * day :] for each in (readings, inputs, effect))
     is_read = ~np.isnan(readings)
@@ -45,21 +55,23 @@ def regress_by_lead(readings: Floats, inputs: Floats, effect: Floats, day: int) 
         return found
 
     table = _by_day(np.arcsinh((readings - centre) / spread), day)
-    origins = np.arange(7, days + 1)  # each is the first day that it does not see
+    origins = np.arange(_WEEK, days + 1)  # each is the first day that it does not see
     level = table[origins - 1].mean(axis=1, keepdims=True)
     known = _known_by_day(inputs, np.arcsinh(effect / spread), len(readings), day)
-    past = np.hstack([_own_terms(table, origins, level), *_terms(known, origins - 1, 0.8), known[0][origins - 7] * 0.3])
-    for ahead in range(min(-(-len(found.value) // day), _DAYS_AHEAD)):
-        rows = np.flatnonzero(is_whole[6 : days - 1 - ahead] & is_whole[7 + ahead :])
+    yesterday, week_ago = _terms(known, origins - 1, 0.8), known.straight[origins - _WEEK] * 0.3
+    past = np.hstack([_own_terms(table, origins, level), *yesterday, week_ago])
+    days_ahead = min(-(-len(found.value) // day), _DAYS_AHEAD)
+    for ahead in range(days_ahead):
+        # Origins whose last day and whose target were both read well enough.
+        rows = np.flatnonzero(is_whole[_WEEK - 1 : days - 1 - ahead] & is_whole[_WEEK + ahead :])
         if len(rows) < _FEWEST_DAYS - ahead:
             break
         design = np.hstack([past, *_terms(known, origins + ahead, 1.0)])
         targets = table[origins[rows] + ahead] - level[rows]
         change, error = _fit(design[rows], targets, days - origins[rows], design[-1])
         value = np.clip(change + level[-1], table.min() - 0.3, table.max() + 0.3)
-        for field, figures in zip(
-            found, (centre + spread * np.sinh(value), spread * error * np.cosh(value)), strict=True
-        ):
+        in_units = centre + spread * np.sinh(value), spread * error * np.cosh(value)
+        for field, figures in zip(found, in_units, strict=True):
             steps = field[ahead * day : (ahead + 1) * day]
             steps[:] = figures[: len(steps)]
     return found
@@ -86,13 +98,13 @@ def _own_terms(table: Floats, origins: Ints, level: Floats) -> Floats:
     """Origin × term: the earlier days, the last readings, the week's level and the weekday."""
     parts, means = _in_parts(table), table.mean(axis=1)
     earlier = [(parts[origins - back] - 2 * level) * size for back, size in _EARLIER_DAYS.items()]
-    week = np.convolve(means, np.full(7, 1 / 7), "valid")[:, None]
-    latest = table[origins - 1, -3:]
-    return np.hstack([*earlier, 1.5 * (latest - level), level, 2 * (week - level), 0.7 * np.eye(7)[origins % 7]])
+    week = np.convolve(means, np.full(_WEEK, 1 / _WEEK), "valid")[:, None]
+    latest, weekday = table[origins - 1, -3:], np.eye(_WEEK)[origins % _WEEK]
+    return np.hstack([*earlier, 1.5 * (latest - level), level, 2 * (week - level), 0.7 * weekday])
 
 
-def _known_by_day(inputs: Floats, effect: Floats, length: int, day: int) -> tuple[Floats, Floats]:
-    """Day × term: the effect and the inputs that go most with it; then their squares. A last day is completed."""
+def _known_by_day(inputs: Floats, effect: Floats, length: int, day: int) -> _KnownTerms:
+    """A last day that is cut short is completed from the day before it."""
     lines = np.ascontiguousarray(inputs.T)
     lines = lines - lines[:, :length].mean(axis=1, keepdims=True)
     lines /= 2 * lines[:, :length].std(axis=1, keepdims=True) + 1e-100
@@ -102,10 +114,10 @@ def _known_by_day(inputs: Floats, effect: Floats, length: int, day: int) -> tupl
     straight, bent = (
         np.hstack([np.empty((lines.shape[1], 0)), *_in_parts(each)]) for each in (lines, lines[1:] ** 2 / 2)
     )
-    return straight, bent
+    return _KnownTerms(straight, bent)
 
 
-def _terms(known: tuple[Floats, Floats], days: Ints, size: float) -> list[Floats]:
+def _terms(known: _KnownTerms, days: Ints, size: float) -> list[Floats]:
     return [each[days] * size for each in known]
 
 
