@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, islice
+from itertools import accumulate, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -170,7 +170,8 @@ def place_readings(stamps: Stamps, grid: Grid, end: End | None = None, whose: st
             late = spell_stamps(stamps[stamps.instants.argmax(0, keepdims=True)])[0]
             raise InputError(f"now: the reading at {late} is after {spell_stamps(now)[0]}, in {whose}", "after_now")
         nearest = timeline.steps(end.until)
-        last = max(last, int((nearest - (timeline.stamps(nearest).instants > end.until.instants))[0]))
+        is_after = timeline.stamps(nearest).instants > end.until.instants
+        last = max(last, int((nearest - is_after)[0]))
     blocks = (slice(start, start + SAMPLE) for start in range(0, len(steps), SAMPLE))
     moved = sum(
         int(np.count_nonzero(timeline.stamps(steps[each]).instants != stamps[each].instants)) for each in blocks
@@ -220,25 +221,26 @@ def _build_series(placements: Sequence[Placement], readings: Readings, combine: 
     is_refused = any(each.refusal for each in placements)
     is_kept = np.repeat([not each.refusal for each in placements], readings.lengths) if is_refused else None
 
+    def column(channel: int) -> Floats:
+        return readings.column(channel) if is_kept is None else np.where(is_kept, readings.column(channel), np.nan)
+
     combined = 0
     if is_complete and channels == 1 and not is_refused:
-        values = readings.column(0)[:, None]
+        values = column(0)[:, None]
     else:
         values = np.full((bounds[-1], channels), np.nan)
         for channel in range(channels):
-            column = (
-                readings.column(channel) if is_kept is None else np.where(is_kept, readings.column(channel), np.nan)
-            )
             if not is_shared:
-                values[slice(None) if is_complete else steps, channel] = column
+                values[slice(None) if is_complete else steps, channel] = column(channel)
             elif channel < channels - readings.static:
-                combined += _combine(column, steps, combine, values[:, channel])
+                combined += _combine(column(channel), steps, combine, values[:, channel])
             else:
-                _combine(column, steps, "mean", values[:, channel])
-    parts = zip(placements, readings.ids, bounds, bounds[1:], strict=False)
-    return [
-        Series(values[start:stop], id, each.timeline, refusal=each.refusal) for each, id, start, stop in parts
-    ], combined
+                _combine(column(channel), steps, "mean", values[:, channel])
+    series = [
+        Series(values[start:stop], id, each.timeline, refusal=each.refusal)
+        for each, id, (start, stop) in zip(placements, readings.ids, pairwise(bounds), strict=False)
+    ]
+    return series, combined
 
 
 def _combine(column: Floats, steps: Ints, combine: Combine, out: Floats) -> int:
@@ -257,9 +259,8 @@ def _notes(series: list[Series], placements: Sequence[Placement], combined: int,
     by_grid = defaultdict(list)
     for index, each in enumerate(series):
         if each.timeline:
-            by_grid[Grid(each.timeline.grid.line, each.timeline.grid.step)].append(
-                index if each.id is None else each.id
-            )
+            unphased = Grid(each.timeline.grid.line, each.timeline.grid.step)
+            by_grid[unphased].append(index if each.id is None else each.id)
     if len(by_grid) > 1:
         steps = "; ".join(f"{grid.freq} for {listing(ids, 3)}" for grid, ids in islice(by_grid.items(), 8))
         yield f"Each series keeps its own step, unless --freq gives them one: {steps}."
