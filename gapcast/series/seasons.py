@@ -16,6 +16,9 @@ LONGEST_PERIOD = 1440
 REPEATS_TO_FIND = 2.4
 _SHORTEST_LAG = 4
 _BEYOND_CHANCE = 0.5
+_LOWEST_PEAK, _LEAST_RISE = 0.15, 0.25  # correlations; the rise is from the lowest at any shorter lag
+_AS_HIGH = 0.8  # of the highest peak
+_SAME_PEAK = 1.25  # times the lag of the first that is so high
 _BROAD_PEAK = 30  # steps
 _READINGS_FOR_AN_OWN_PERIOD = 64  # fewer often show one by chance
 _RECENT_STEPS = 20_000
@@ -76,16 +79,19 @@ def calendar_periods(grid: Grid | None) -> list[int]:
     """Those of the day, the week and the year that are a whole number of steps, two or more."""
     if grid is None:
         return []
-    periods = (
-        [52] if grid.freq == "1w" else [cycle // grid.step for cycle in _CYCLES[grid.line] if not cycle % grid.step]
-    )
+    if grid.freq == "1w":
+        return [52]
+    periods = [cycle // grid.step for cycle in _CYCLES[grid.line] if not cycle % grid.step]
     return [period for period in periods if period >= 2]
 
 
 @lru_cache(maxsize=1024)
 def _pair(own: int, grid: Grid | None, longest: int) -> tuple[int, int]:
     first, *others = _with_calendar(own, grid, longest) or (1,)
-    return first, others[0] if others else 7 * first if 7 * first <= 2 * LONGEST_PERIOD else first
+    if others:
+        return first, others[0]
+    week = 7 * first
+    return first, week if week <= 2 * LONGEST_PERIOD else first
 
 
 def seasonal_mean(history: Floats, period: int, horizon: int) -> Floats:
@@ -117,10 +123,12 @@ def _peaks(curves: Floats) -> Ints:
     if len(lags) < _SHORTEST_LAG:
         return np.zeros(len(curves), int)
     rise = inner - np.minimum.accumulate(inner, axis=1)
-    heights = np.where((inner >= curves[:, :-2]) & (inner > curves[:, 2:]) & (inner > 0.15) & (rise > 0.25), inner, 0)
+    is_summit = (inner >= curves[:, :-2]) & (inner > curves[:, 2:])
+    heights = np.where(is_summit & (inner > _LOWEST_PEAK) & (rise > _LEAST_RISE), inner, 0)
     highest = heights.max(axis=1, keepdims=True)
-    first = 1 + (heights >= 0.8 * highest).argmax(axis=1, keepdims=True)
-    found: Ints = (1 + (heights * (lags < 1.25 * first)).argmax(axis=1)) * (highest[:, 0] > 0)
+    first = 1 + (heights >= _AS_HIGH * highest).argmax(axis=1, keepdims=True)
+    best_near_first = 1 + (heights * (lags < _SAME_PEAK * first)).argmax(axis=1)
+    found: Ints = best_near_first * (highest[:, 0] > 0)
     for row in np.flatnonzero(found >= _BROAD_PEAK):
         found[row] = _sharpened(curves[row], found[row])
     return found
