@@ -34,9 +34,8 @@ def from_coordinates(cosines: Floats, sines: Floats) -> Floats:
 def unwrapped(angles: Floats) -> Floats:
     """On the line, by the shorter arc from each reading to the next, for a model that was not trained on the circle."""
     before, _ = nearest_readings(~np.isnan(angles))
-    turns = (
-        np.nan_to_num(np.diff(at_steps(angles, before.clip(0)), axis=1, prepend=np.nan) / 360).round().cumsum(axis=1)
-    )
+    changes = np.diff(at_steps(angles, before.clip(0)), axis=1, prepend=np.nan)
+    turns = np.nan_to_num(changes / 360).round().cumsum(axis=1)
     line = angles - 360 * turns
     found: Floats = line - 360 * (observed_mean(line) // 360)
     return found

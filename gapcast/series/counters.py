@@ -17,6 +17,7 @@ LONGEST_GAP = 2048
 _SUMMED = 8  # steps, over which the increments' errors are seen to add up
 _BRIEF = 3  # steps of silence, over which the rate hardly changes
 _RECENT_STEPS = 5000
+_DIGITS = 13  # of the largest reading. Any further ones of a difference are rounding errors
 
 
 class Edges(NamedTuple):
@@ -49,7 +50,8 @@ def increments(readings: Floats, *, after_gaps: bool) -> Floats:
     previous, _ = neighbouring_readings(~np.isnan(readings))
     span = np.arange(readings.shape[1])[:, None] - previous
     rates = (readings - at_steps(readings, previous.clip(0))) / np.maximum(span, 1)
-    digits = 10.0 ** (13 - np.ceil(np.log10(np.fmax(extremes(np.abs(readings))[1], 1e-100))))
+    _, largest = extremes(np.abs(readings))
+    digits = 10.0 ** (_DIGITS - np.ceil(np.log10(np.fmax(largest, 1e-100))))
     rates = np.where((previous >= 0) & (rates >= 0), np.rint(rates * digits) / digits, np.nan)
     adjacent = np.where(span == 1, rates, np.nan)
     return np.where(after_gaps | (4 * reading_counts(adjacent) < reading_counts(rates)), rates, adjacent)
@@ -77,12 +79,10 @@ def summed_across_gaps(edges: Edges, rates: Floats, halves: Floats, power: Float
     def sums(figure: Floats, stand_in: Floats) -> Floats:
         """From the reading before to each step, and from there to the reading after."""
         running = np.nan_to_num(figure).cumsum(axis=1)
-        start, end = (
-            at_steps(running, each.clip(0, len(steps) - 1)) for each in (steps - edges.since, steps + edges.until)
-        )
-        return np.where(
-            is_long, [stand_in * edges.since, stand_in * edges.until], [running - start, end - running]
-        ).clip(0)
+        start = at_steps(running, (steps - edges.since).clip(0, len(steps) - 1))
+        end = at_steps(running, (steps + edges.until).clip(0, len(steps) - 1))
+        evenly = [stand_in * edges.since, stand_in * edges.until]
+        return np.where(is_long, evenly, [running - start, end - running]).clip(0)
 
     risen, to_rise = sums(rates, usual[0])
     doubt_since, doubt_until = sums(halves ** (1 / power), usual[1] ** (1 / power)) + 1e-100
@@ -110,9 +110,8 @@ def summed_across_gaps(edges: Edges, rates: Floats, halves: Floats, power: Float
 def between_readings(fields: Floats, edges: Edges) -> Floats:
     """No field passes the readings on either side, or falls on its way from one to the other."""
     is_reset = edges.was_reset
-    floor = np.where(
-        np.isnan(edges.first) | is_reset, np.where(edges.last >= 0, 0, -np.inf), np.fmin(edges.first, edges.last)
-    )
+    open_floor = np.where(edges.last >= 0, 0, -np.inf)
+    floor = np.where(np.isnan(edges.first) | is_reset, open_floor, np.fmin(edges.first, edges.last))
     ceiling = np.where(np.isnan(edges.last) | is_reset, np.inf, np.fmax(edges.first, edges.last))
     fields = fields.clip(floor, ceiling)
     # Complex numbers are ordered by their real part first, so the running maximum starts afresh at each reading.
@@ -124,9 +123,8 @@ def between_readings(fields: Floats, edges: Edges) -> Floats:
 def summed_ahead(readings: Floats, rates: Floats, halves: Floats, existence: Floats, power: Floats) -> Floats:
     """Fields for the steps after the `readings`. Where none will arrive, the counter rises as it has in past gaps."""
     edges = Edges.of(readings)
-    across_gaps = np.where(
-        edges.since > 0, (edges.last - edges.first) / np.maximum(edges.since + edges.until, 1), np.nan
-    )
+    mean_rates = (edges.last - edges.first) / np.maximum(edges.since + edges.until, 1)
+    across_gaps = np.where(edges.since > 0, mean_rates, np.nan)
     unseen_rate = observed_mean(np.where(across_gaps >= 0, across_gaps, np.nan))
     unseen_rate = np.where(np.isnan(unseen_rate), rates.mean(axis=1, keepdims=True), unseen_rate)
     silence = edges.since[:, -1:]
