@@ -48,7 +48,7 @@ class Bands(BaseModel):
 
     def factors(self, level: float, channels: Ints) -> Floats:
         """Reach × channel. Below the lowest level that is calibrated, they shrink as a normal distribution's do."""
-        weights = np.array([np.interp(level, LEVELS, unit) for unit in np.eye(len(LEVELS))])
+        weights = interpolation_weights(level, LEVELS)
         table = np.array(self.by_reach)[:, None] * np.array(self.by_channel)[channels]
         factors: Floats = np.maximum.accumulate(table, axis=-1) @ weights
         return factors * min(normal_factor(level) / normal_factor(LEVELS[0]), 1)
@@ -125,7 +125,12 @@ def quantile_shares() -> Floats:
 def _between_quantiles(shares: Iterable[float]) -> Floats:
     """Share × `QUANTILES`: the weights that interpolate them, exactly so for a normal distribution."""
     wanted, known = ([NormalDist().inv_cdf(share) for share in each] for each in (shares, QUANTILES))
-    return np.array([np.interp(wanted, known, unit) for unit in np.eye(len(QUANTILES))]).T
+    return interpolation_weights(wanted, known)
+
+
+def interpolation_weights(wanted: float | Sequence[float] | Floats, known: Sequence[float] | Floats) -> Floats:
+    """Wanted × known: multiplied by the values at the `known` points, they give the line between those."""
+    return np.array([np.interp(wanted, known, unit) for unit in np.eye(len(known))]).T
 
 
 def fit_bands(held_out: Misses, earlier: Misses, channels: int) -> Bands:
@@ -137,7 +142,7 @@ def fit_bands(held_out: Misses, earlier: Misses, channels: int) -> Bands:
     sizes = pooled.size[:, None]
     is_telling = _telling_channels(pooled, channels)
     own, outside = _by_group(sizes / conformal_factors(sizes[is_telling[pooled.channel]]), pooled.channel, channels)
-    by_channel = np.minimum(_shrink(own, outside, _TRUSTED_MISSES), _LARGEST_CHANNEL_FACTOR)
+    by_channel = np.minimum(_shrink(own, outside), _LARGEST_CHANNEL_FACTOR)
 
     held_out = Misses._make(each[is_telling[held_out.channel]] for each in held_out)
     sizes = held_out.size[:, None] / by_channel[held_out.channel]
@@ -145,7 +150,7 @@ def fit_bands(held_out: Misses, earlier: Misses, channels: int) -> Bands:
     by_reach, neighbour = [], conformal_factors(sizes)
     for factors, evidence in zip(own, outside / _CELLS_AS_ONE[:, None], strict=True):
         # A group with few cells borrows from the one before it, and the first from all.
-        neighbour = neighbour * _shrink(factors / neighbour, evidence, _TRUSTED_MISSES)
+        neighbour = neighbour * _shrink(factors / neighbour, evidence)
         by_reach.append(neighbour.tolist())
     return Bands(by_reach=by_reach, by_channel=by_channel.tolist()).checked()
 
@@ -172,7 +177,7 @@ def _by_group(misses: Floats, group: Ints, groups: int) -> tuple[Floats, Floats]
     return np.array([conformal_factors(misses[group == each]) for each in range(groups)]), outside
 
 
-def _shrink(factors: Floats, outside: Floats, trusted: float) -> Floats:
+def _shrink(factors: Floats, outside: Floats) -> Floats:
     """Towards 1. A quantile is as certain as the number of cells that should lie `outside` it is large."""
-    shrunk: Floats = factors ** (outside / (outside + trusted))
+    shrunk: Floats = factors ** (outside / (outside + _TRUSTED_MISSES))
     return shrunk

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gapcast.intervals import normal_factor
+from gapcast.intervals import interpolation_weights, normal_factor
 from gapcast.joint.normal import FARTHEST, score_at
 from gapcast.series.arrays import Floats
 
@@ -20,7 +20,7 @@ _REACH, _BINS_A_UNIT = 3.5, 64  # no draw lies further out
 _SEGMENT_OF = _SCORES[1:-1].searchsorted((np.arange(2 * _REACH * _BINS_A_UNIT + 1) + 0.5) / _BINS_A_UNIT - _REACH)
 _NODES = np.linspace(-2.8, 2.8, 21)  # of the quadrature
 _NODE_SHARES = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
-_AT_NODES = np.array([np.interp(_NODES, _SCORES, unit) for unit in np.eye(len(_SCORES))]).T
+_AT_NODES = interpolation_weights(_NODES, _SCORES)
 _LEAP = 1e4  # from one of a state's values to the other
 
 
