@@ -1,6 +1,7 @@
 """`manifest.json`: all that a bundle says about itself."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -52,11 +53,24 @@ class Channel(Record):
 def describe_channels(names: Sequence[str], values: Floats) -> list[Channel]:
     """Of steps × channels."""
     scaler, readings = Scaler.fit(values), reading_counts(values)
-    deviations = np.where(readings, observed_deviation(values), 1)
-    bounds = (np.where(np.isinf(each), None, each) for each in infer_bounds(values, *extremes(values)))  # type: ignore[call-overload]
-    figures = (scaler.center, scaler.spread, deviations, *np.nan_to_num(extremes(values)), readings, *bounds)
-    columns = zip(names, *(each[0] for each in figures), strict=True)
-    return [Channel(**dict(zip(Channel.model_fields, column, strict=False))) for column in columns]
+    lowest, highest = extremes(values)
+    bounds = infer_bounds(values, lowest, highest)
+    fields: dict[str, Iterable[Any]] = {
+        "name": names,
+        "center": scaler.center[0],
+        "spread": scaler.spread[0],
+        "deviation": np.where(readings, observed_deviation(values), 1)[0],
+        "lowest": np.nan_to_num(lowest[0]),
+        "highest": np.nan_to_num(highest[0]),
+        "readings": readings[0],
+        "floor": _none_if_infinite(bounds.floor[0]),
+        "ceiling": _none_if_infinite(bounds.ceiling[0]),
+    }
+    return [Channel(**dict(zip(fields, own, strict=True))) for own in zip(*fields.values(), strict=True)]
+
+
+def _none_if_infinite(bounds: Floats) -> list[float | None]:
+    return [None if math.isinf(each) else each for each in bounds.tolist()]
 
 
 class Logistic(Record):
