@@ -76,12 +76,19 @@ def restore(folder: Path) -> Bundle:
 def _swap_in(folder: Path, contents: dict[str, bytes], keep_previous: bool) -> None:
     """Writes beside the folder and then renames, so that a failure leaves an earlier bundle whole."""
     folder = folder.resolve()
+
+    def own_files(inside: str, _: list[str]) -> list[str]:
+        return [*_OWN_FILES, PREVIOUS] if Path(inside) == folder else []
+
+    def users_files(_: str, names: list[str]) -> set[str]:
+        return set(names) - set(_OWN_FILES)
+
     with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
         new, old = Path(scratch, "new"), Path(scratch, "old")
         if folder.exists():  # what users keep in a bundle's folder stays there
-            shutil.copytree(folder, new, True, lambda at, _: [*_OWN_FILES, PREVIOUS] if Path(at) == folder else [])
+            shutil.copytree(folder, new, symlinks=True, ignore=own_files)
         if keep_previous and is_bundle(folder):
-            shutil.copytree(folder, new / PREVIOUS, ignore=lambda _, names: set(names) - set(_OWN_FILES))
+            shutil.copytree(folder, new / PREVIOUS, ignore=users_files)
         new.mkdir(exist_ok=True)
         for file, content in contents.items():
             (new / file).write_bytes(content)
