@@ -9,7 +9,7 @@ from gapcast.series.kinds import Kind
 from gapcast.series.names import Names
 from gapcast.tables.options import TableOptions
 from gapcast.tables.sheet import Sheet
-from gapcast.tables.time_columns import find_time
+from gapcast.tables.time_search import find_time
 
 
 @dataclass(frozen=True)
