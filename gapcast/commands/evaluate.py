@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gapcast.bundle.manifest import Manifest
 from gapcast.commands.backtest_rows import backtest_rows
 from gapcast.commands.inputs import Inputs, print_notes
-from gapcast.commands.outputs import format_of, sink_for
+from gapcast.commands.outputs import STANDARD_OUTPUT, format_of, sink_for
 from gapcast.console import score_lines, table_lines
 from gapcast.errors import InputError, quote
 from gapcast.evaluation.backtest import Backtest, Estimates, Labelled
@@ -56,7 +56,7 @@ def run(inputs: Inputs, outputs: Outputs, since: str | None, include_trained: bo
     evaluation = conclude(figures, general, is_general=not manifest.channels)
 
     print_notes(evaluation.notes)
-    if outputs.rows != Path("-"):
+    if outputs.rows != STANDARD_OUTPUT:
         print(evaluation.model_dump_json(indent=2) if outputs.as_json else "\n".join(_lines(evaluation)))
     if outputs.rows:
         with sink_for(outputs.rows, inputs) as sink:

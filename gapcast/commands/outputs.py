@@ -16,12 +16,12 @@ from gapcast.commands.inputs import Inputs
 from gapcast.errors import InputError, UnsupportedTypeError, quote
 from gapcast.tables.media import Format
 
-_STANDARD_OUTPUT = Path("-")
+STANDARD_OUTPUT = Path("-")
 
 
 def format_of(out: Path | None) -> Format:
     """What the extension names, before any `.gz`. Standard output, and a pipe that has none, get CSV."""
-    if out is None or out == _STANDARD_OUTPUT or (not out.suffix and _is_stream(out)):
+    if out is None or out == STANDARD_OUTPUT or (not out.suffix and _is_stream(out)):
         return Format.CSV
     format = Format.of(out.with_suffix("") if _is_gzip(out) else out)
     if format.is_compressed:
@@ -31,7 +31,7 @@ def format_of(out: Path | None) -> Format:
 
 @contextmanager
 def sink_for(out: Path | None, inputs: Inputs) -> Iterator[IO[bytes]]:
-    if out is None or out == _STANDARD_OUTPUT:
+    if out is None or out == STANDARD_OUTPUT:
         if hasattr(signal, "SIGPIPE"):  # `| head` ends the command quietly
             signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         yield sys.stdout.buffer

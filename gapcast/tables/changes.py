@@ -36,17 +36,17 @@ class Changes:
 
 
 def find_changes(table: Table, sheet: Sheet, imputed: ImputedRows) -> Changes:
-    records = table.records
+    records, varying = table.records, len(table.records.varying_channels)
     values, is_old = imputed.field("values"), imputed.rows >= 0
     # A row that shares its step with a reading, such as a logger's event, is no gap.
     is_filled = ~imputed.field("mask") & ~np.isnan(values)
-    is_filled[len(records.channels) - len(records.static) :] = False
+    is_filled[varying:] = False
     sources = np.where(
         is_old, imputed.rows if records.sources is None else records.sources.astype(int)[imputed.rows], -1
     )
     own = np.tile(sources, (len(values), 1))
     if records.cell_sources is not None:
-        own[: len(records.channels) - len(records.static)] = np.where(is_old, records.cell_sources[:, imputed.rows], -1)
+        own[:varying] = np.where(is_old, records.cell_sources[:, imputed.rows], -1)
         is_filled &= (own >= 0) | (np.diff(imputed.cells, prepend=-1) > 0)  # one new reading is enough for a step
     if table.turned:
         empty = np.zeros(0, int)

@@ -11,6 +11,7 @@ from gapcast.series.grid import Grid
 from gapcast.series.names import unused_name
 from gapcast.series.stamps import DAY, HOUR, Stamps, spell_stamps
 from gapcast.tables.numeric_time import Count
+from gapcast.tables.sheet import zone_of
 
 _DIRECTIVES = {"year": "%Y", "quarter": "%q", "month": "%m", "week": "%V", "day of year": "%j", "day": "%d"}
 
@@ -29,7 +30,7 @@ class Clock:
     def fitted(self, stamps: Stamps, grids: Collection[Grid]) -> "Clock":
         """With types that hold every step of the grids."""
         (name, kind), *_ = self.columns.items()
-        if stamps.has_offsets and getattr(kind, "time_zone", None) is None:
+        if stamps.has_offsets and zone_of(kind) is None:
             return Clock({name: pl.String()})  # no column type holds an offset for each row
         if kind == pl.Date and (
             any(grid.step % DAY and grid.line != "month" for grid in grids) or np.any(stamps.ticks % DAY)
@@ -54,7 +55,7 @@ class Clock:
         if kind == pl.Duration:
             return [ticks.cast(pl.Duration("us")).cast(kind)]
         moments = ticks.cast(pl.Datetime("us"))
-        if zone := getattr(kind, "time_zone", None):
+        if zone := zone_of(kind):
             local = moments.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
             exact = pl.Series(name, stamps.instants).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(zone)
             moments = local.zip_with(pl.Series(keeps_time_of_day) & local.is_not_null(), exact)

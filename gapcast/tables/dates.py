@@ -10,7 +10,7 @@ import polars as pl
 from gapcast.errors import InputError, quote
 from gapcast.series.arrays import Ints
 from gapcast.series.stamps import DAY, Stamps, parse_iso
-from gapcast.tables.sheet import Sheet, as_text, first_texts
+from gapcast.tables.sheet import Sheet, as_text, first_texts, null_where, zone_of
 from gapcast.tables.vocabulary import MONTHS
 
 _CLOCK = r"\d{1,2}[:.]\d{2}(?:[:.]\d{2}(?:[.,]\d+)?)?"
@@ -117,7 +117,7 @@ def _strptime(text: pl.Series, format: str) -> pl.Series:
         raise InputError(f"--time-format {quote(format)}: {str(error).splitlines()[0][:200]}") from None
     ticks = moments.cast(pl.Int64)
     if ticks.count() and cast(int, ticks.min()) < _YEAR_1000:  # %Y would take 24 for the year 24
-        return moments.set((ticks < _YEAR_1000).fill_null(False), None)
+        return null_where(moments, ticks < _YEAR_1000)
     return moments
 
 
@@ -125,7 +125,7 @@ def _with_format(sheet: Sheet, text: pl.Series, format: str) -> Stamps | None:
     moments = _strptime(text, format)
     if moments.has_nulls():
         return None
-    if getattr(moments.dtype, "time_zone", None) is None:
+    if zone_of(moments.dtype) is None:
         return Stamps(moments.cast(pl.Int64).to_numpy(), dated=True)
     found = text.str.extract_groups(f"(?i)(?P<offset>{_OFFSET})$").struct.unnest()
     midnights = _read_clocks(sheet, text, found.select("00:00" + _ISO_OFFSET).to_series())

@@ -13,7 +13,7 @@ import polars as pl
 
 from gapcast.errors import InputError, UnreadableError, quote
 from gapcast.tables.header import HEAD_ROWS, TAIL_ROWS, Layout, find_layout, to_sheet
-from gapcast.tables.sheet import ALIGNED, Dots, Sheet, Text, check_size, check_width
+from gapcast.tables.sheet import ALIGNED, Dots, Sheet, Text, check_size, check_width, zone_of
 
 _NO_SEPARATOR = "\x1f"
 _SAMPLE_BYTES = 100_000
@@ -67,7 +67,7 @@ def write_text(frames: Iterable[pl.DataFrame], sink: IO[bytes], separator: str) 
             if (kind := type(column.dtype)) in (pl.String, pl.Categorical, pl.Enum):
                 frame.replace_column(position, _defused(column.cast(pl.String)))
             elif kind is pl.Datetime:
-                form = "%Y-%m-%dT%H:%M:%S%.f" + ("%:z" if getattr(column.dtype, "time_zone", None) else "")
+                form = "%Y-%m-%dT%H:%M:%S%.f" + ("%:z" if zone_of(column.dtype) else "")
                 frame.replace_column(position, column.dt.to_string(form))
         try:
             frame.write_csv(sink, include_header=False, separator=separator, time_format="%H:%M:%S%.f")

@@ -30,6 +30,10 @@ class Ahead(NamedTuple):
     """Without, each series' rows are its next steps."""
     columns: dict[str, pl.Series]
 
+    @property
+    def height(self) -> int:
+        return len(next(iter(self.columns.values())))
+
     @classmethod
     def of(cls, identity: Identity, stamps: Stamps | None, columns: dict[str, pl.Series], rows: Ints) -> "Ahead":
         ids = None if identity.ids is None else as_text(identity.ids).gather(identity.codes[rows])
@@ -62,8 +66,7 @@ def split_off_future(records: Records, now: str | int, notes: list[str]) -> tupl
 def _is_future(records: Records, now: str | int) -> Bools:
     stamps, codes = records.stamps, records.identity.codes
     times = stamps.instants if stamps else _positions(codes)
-    readings = records.channels[: len(records.channels) - len(records.static)]
-    is_read = ~np.isnan(records.frame.select(readings).to_numpy()).all(axis=1)
+    is_read = ~np.isnan(records.frame.select(records.varying_channels).to_numpy()).all(axis=1)
     if now not in (EACH, LATEST):
         return np.asarray((times > parse_stamp(now, "now").instants[0]) & ~is_read)
     if now == LATEST and stamps and stamps.dated and is_read.any():
@@ -88,7 +91,7 @@ def with_known(
 ) -> Iterator[Series]:
     """`order` has the records' rows by series and time, unless they are so already."""
     coded = {name: _coded([own, *(each.columns[name] for each in ahead)]) for name, own in records.known.items()}
-    offsets = np.cumsum([records.frame.height, *(len(next(iter(each.columns.values()))) for each in ahead)])
+    offsets = np.cumsum([records.frame.height, *(each.height for each in ahead)])
     ids = [None] * len(series) if records.identity.ids is None else as_text(records.identity.ids).to_list()
     rows_ahead = list(map(_rows_by_id, ahead))
     start = 0
@@ -115,10 +118,9 @@ def _coded(parts: list[pl.Series]) -> Floats:
 
 
 def _rows_by_id(ahead: Ahead) -> dict[str | None, Ints]:
-    count = len(next(iter(ahead.columns.values())))
     if ahead.ids is None:
-        return {None: np.arange(count)}
-    groups = pl.DataFrame({"id": ahead.ids, "row": np.arange(count)}).group_by("id").agg("row")
+        return {None: np.arange(ahead.height)}
+    groups = pl.DataFrame({"id": ahead.ids, "row": np.arange(ahead.height)}).group_by("id").agg("row")
     return {id: np.array(rows) for id, rows in groups.iter_rows()}
 
 

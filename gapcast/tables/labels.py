@@ -14,7 +14,7 @@ from gapcast.series.names import Names
 from gapcast.tables.identity import Identity
 from gapcast.tables.numbers import NumberReader
 from gapcast.tables.options import TableOptions
-from gapcast.tables.sheet import Sheet, as_text, in_natural_order
+from gapcast.tables.sheet import Sheet, as_text, in_natural_order, null_where
 from gapcast.tables.vocabulary import MISSING_WORDS
 
 
@@ -53,7 +53,7 @@ def with_labels(
 ) -> Dataset:
     """`column` has a label for each reading, by series and time."""
     text = as_text(column).str.replace(r"^(-?\d+)\.0+$", "$1")
-    text = text.set(text.str.to_lowercase().is_in(MISSING_WORDS).fill_null(False), None)
+    text = null_where(text, text.str.to_lowercase().is_in(MISSING_WORDS))
     found = in_natural_order(text).to_list()
     classes = list(known) or found
     names = Names(classes)

@@ -13,7 +13,7 @@ from gapcast.series.names import Names
 from gapcast.series.series import LARGEST_READING
 from gapcast.tables.missing_codes import high_code, low_codes
 from gapcast.tables.options import TableOptions
-from gapcast.tables.sheet import Sheet, as_text, first_texts
+from gapcast.tables.sheet import Sheet, as_text, first_texts, null_where
 from gapcast.tables.vocabulary import MISSING_WORDS, UNIT
 
 _SPELLINGS = {"−": "-", " ": "", "'": "", "’": ""}
@@ -122,7 +122,7 @@ class NumberReader:
     def _words(self, column: pl.Series) -> pl.Series:
         """Bare digits, marks and signs, with null for what is missing."""
         words = as_text(column.str.normalize("NFKC")).str.to_lowercase()
-        words = words.set(words.is_in(MISSING_WORDS + self._marks_of(column.name)).fill_null(False), None)
+        words = null_where(words, words.is_in(MISSING_WORDS + self._marks_of(column.name)))
         signs = Counter(
             sign.strip()
             for text in first_texts(words.drop_nulls())

@@ -47,6 +47,11 @@ class Records:
     known: dict[str, pl.Series] = field(default_factory=dict)
     """The known inputs, as floats or as text."""
 
+    @property
+    def varying_channels(self) -> list[str]:
+        """All but the static ones, which come last."""
+        return self.channels[: len(self.channels) - len(self.static)]
+
 
 class RecordReader:
     def __init__(self, sheet: Sheet, options: TableOptions, trained: Trained, labels: Sheet | None, limit: int) -> None:

@@ -119,6 +119,15 @@ def as_text(column: pl.Series) -> pl.Series:
     return text.replace("", None) if text.min() == "" else text
 
 
+def null_where(column: pl.Series, is_missing: pl.Series) -> pl.Series:
+    return column.set(is_missing.fill_null(False), None)
+
+
+def zone_of(kind: pl.DataType) -> str | None:
+    """None also for a type that is no datetime."""
+    return getattr(kind, "time_zone", None)
+
+
 def first_texts(column: pl.Series) -> list[str]:
     """The first few cells that are filled, trimmed and cut short. Looking at these takes a few microseconds."""
     cells = column.slice(0, _FIRST_TEXTS)

@@ -12,7 +12,7 @@ from gapcast.tables import numeric_time
 from gapcast.tables.clock import Clock
 from gapcast.tables.dates import DATE, read_dates, read_times_of_day
 from gapcast.tables.numeric_time import Count, Numbers
-from gapcast.tables.sheet import Sheet, as_text, first_texts, stable_order
+from gapcast.tables.sheet import Sheet, as_text, first_texts, stable_order, zone_of
 from gapcast.tables.time_columns import holds_month_names, is_time_of_day, parts_of
 from gapcast.tables.vocabulary import DAY_PARTS, MONTHS, meaning
 
@@ -187,7 +187,7 @@ def _typed(column: pl.Series) -> Stamps:
     if column.dtype == pl.Datetime("us"):
         return Stamps(column.to_numpy().view(np.int64), dated=True)  # without a copy
     instants = column.dt.epoch("us").to_numpy()
-    if getattr(column.dtype, "time_zone", None) is None:
+    if zone_of(column.dtype) is None:
         return Stamps(instants, dated=True)
     ticks = column.dt.replace_time_zone(None).dt.epoch("us").to_numpy()
     return Stamps(ticks, True, ticks - instants)

@@ -3,7 +3,7 @@
 import polars as pl
 
 from gapcast.series.kinds import Kind
-from gapcast.tables.sheet import as_text, first_texts
+from gapcast.tables.sheet import as_text, first_texts, null_where
 from gapcast.tables.vocabulary import MISSING_WORDS
 
 _WORDS = [("false", "true"), ("off", "on"), ("no", "yes"), ("closed", "open")]
@@ -37,7 +37,7 @@ def as_numbers(column: pl.Series, labels: pl.Series) -> pl.Series:
 def as_categories(column: pl.Series) -> pl.Series:
     """In one letter case, and null where a word says that it is missing."""
     words = as_text(column).str.normalize("NFKC").str.to_lowercase()
-    return words.set(words.is_in(MISSING_WORDS).fill_null(False), None)
+    return null_where(words, words.is_in(MISSING_WORDS))
 
 
 def as_states(numbers: pl.Series, labels: pl.Series) -> pl.Series:

@@ -13,7 +13,7 @@ import polars as pl
 from gapcast.errors import InputError, TooLargeError, UnreadableError, listing, quote
 from gapcast.series.names import Names
 from gapcast.tables.header import HEAD_ROWS, TAIL_ROWS, find_layout, to_sheet
-from gapcast.tables.sheet import BYTES_A_CELL, Sheet, check_size
+from gapcast.tables.sheet import BYTES_A_CELL, Sheet, check_size, zone_of
 
 _MOST_ROWS, _MOST_COLUMNS = 1_048_576, 16_384
 _CELLS_IN_PROCESS = 200_000_000
@@ -74,7 +74,7 @@ def _storable(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
         raise InputError(f"the answer has a column that Excel cannot hold, {quote(column.name)}; ask for Parquet")
     is_dated = column.dtype in (pl.Date, pl.Datetime)
-    if is_dated and (getattr(column.dtype, "time_zone", None) or (column.dt.year() <= 1900).any()):
+    if is_dated and (zone_of(column.dtype) or (column.dt.year() <= 1900).any()):
         return column.dt.to_string("iso")
     return column.cast(pl.String) if column.dtype.is_integer() and (column.abs() >= 10**15).any() else column
 
