@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress, pairwise
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import polars as pl
 
@@ -40,6 +40,19 @@ class Layout:
     """The first row of data, from 0."""
     holds: dict[int, Holds]
     notes: list[str]
+
+
+class _Merit(NamedTuple):
+    """How much a row looks like the header. Each field decides only where those before it tie."""
+
+    fits_the_data: bool
+    is_no_comment: bool
+    is_no_row_of_units: bool
+    distinct_names: int
+    names_a_time: bool
+    has_no_blank_row_below: bool
+    place: int
+    """Of comments the last is best, and of other rows the first."""
 
 
 def find_layout(rows: Iterable[Row], tail: Sequence[Row], known: Collection[str]) -> Layout:
@@ -103,7 +116,9 @@ def to_sheet(frame: pl.DataFrame, layout: Layout, first_row: int, has_comments: 
 def _holds(cell: str) -> Holds | None:
     if cell.replace(".", "", 1).isdecimal():
         return "number"
-    return "time" if DATE_OR_CLOCK.match(cell) else "number" if _NUMBER.fullmatch(cell) else None
+    if DATE_OR_CLOCK.match(cell):
+        return "time"
+    return "number" if _NUMBER.fullmatch(cell) else None
 
 
 def _column_types(tail: Sequence[Row]) -> dict[int, Holds]:
@@ -163,16 +178,17 @@ def _header_row(above: Sequence[Row], data: Sequence[Row], holds: dict[int, Hold
         is_wide = len(row) >= filled if _is_comment(row) else 2 * sum(map(bool, row)) >= filled
         return any(row) and is_wide and (has_words or (not row[0] and holds.get(0) == "time"))
 
-    def merit(line: int) -> tuple[int, ...]:
+    def merit(line: int) -> _Merit:
         row = above[line]
-        return (
-            len(row) >= filled and _extent(row) <= width,
-            not _is_comment(row),
-            line - 1 not in lines or not _is_units(row, holds),
-            len({cell for cell in row if cell and not _NUMBER.fullmatch(cell)}),
-            any(meaning(row[position]) in (*PARTS, "time") for position in holds if position < len(row)),
-            all(map(any, above[line:])),
-            line if _is_comment(row) else -line,
+        typed = (row[position] for position in holds if position < len(row))
+        return _Merit(
+            fits_the_data=len(row) >= filled and _extent(row) <= width,
+            is_no_comment=not _is_comment(row),
+            is_no_row_of_units=line - 1 not in lines or not _is_units(row, holds),
+            distinct_names=len({cell for cell in row if cell and not _NUMBER.fullmatch(cell)}),
+            names_a_time=any(meaning(name) in (*PARTS, "time") for name in typed),
+            has_no_blank_row_below=all(map(any, above[line:])),
+            place=line if _is_comment(row) else -line,
         )
 
     def is_last_word(line: int) -> bool:
@@ -185,7 +201,9 @@ def _header_row(above: Sequence[Row], data: Sequence[Row], holds: dict[int, Hold
 
 def _names_by_numbers(row: Row, header: Row | None, below: Sequence[Row], known: Collection[str]) -> bool:
     """Whether what looks like the first row of data is a header of years, positions or sensors' numbers."""
-    numbers = [cell for cell in row if _holds(cell)] if header is None or _YEAR.search("".join(row[-3:])) else []
+    if header is not None and not _YEAR.search("".join(row[-3:])):
+        return False
+    numbers = [cell for cell in row if _holds(cell)]
     if not numbers or not all(map(str.isdecimal, numbers)) or len(set(numbers)) < len(numbers):
         return False
     steps = {int(later) - int(earlier) for earlier, later in pairwise(numbers)}
@@ -195,18 +213,19 @@ def _names_by_numbers(row: Row, header: Row | None, below: Sequence[Row], known:
         return not is_named and (steps <= set(range(1, 11)) or steps <= set(range(-10, 0)))
     if header is not None:
         return False
+
     cells = [cell.strip() for each in below if list(each) != list(row) for cell in each if _holds(cell.strip())]
     has_fractions = 2 * sum(not cell.lstrip("-").isdecimal() for cell in cells) > len(cells)
     longest = max((len(re.split("[.,]", cell.lstrip("-"))[0]) for cell in cells), default=99)
     indexes = [int(each[0]) for each in below if each[0].isdecimal()]
     has_index = len(indexes) > 1 and all(later == earlier + 1 for earlier, later in pairwise(indexes))
     is_counting = steps == {1} and (numbers[0] == "0" or (numbers[0] == "1" and has_words))
-    return (
-        set(numbers) <= set(known)
-        or (list(row) == ["", "0"] and has_index)
-        or (is_counting and (has_fractions or not row[0] or len(numbers) > 3))
-        or (has_fractions and min(map(len, numbers)) > longest + 1)
-    )
+
+    are_known = set(numbers) <= set(known)
+    is_a_saved_pandas_series = list(row) == ["", "0"] and has_index
+    are_positions = is_counting and (has_fractions or not row[0] or len(numbers) > 3)
+    are_longer_than_readings = has_fractions and min(map(len, numbers)) > longest + 1
+    return are_known or is_a_saved_pandas_series or are_positions or are_longer_than_readings
 
 
 def _first_of_data(above: Sequence[Row], top: int, holds: dict[int, Holds]) -> int:
@@ -214,8 +233,8 @@ def _first_of_data(above: Sequence[Row], top: int, holds: dict[int, Holds]) -> i
     for line in range(top + 1, len(above)):
         row = above[line]
         is_blank = not any(row) and len(row) <= 1 < len(above[top])
-        is_extra = _is_units(row, holds) or ("time" in holds.values() and not _has_numbers(row, holds))
-        if not (is_blank or _is_comment(row) or (is_extra and not _has_numbers(row, holds))):
+        is_extra = ("time" in holds.values() or _is_units(row, holds)) and not _has_numbers(row, holds)
+        if not (is_blank or _is_comment(row) or is_extra):
             return line
     return len(above)
 
