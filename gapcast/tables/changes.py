@@ -41,60 +41,65 @@ def find_changes(table: Table, sheet: Sheet, imputed: ImputedRows) -> Changes:
     # A row that shares its step with a reading, such as a logger's event, is no gap.
     is_filled = ~imputed.field("mask") & ~np.isnan(values)
     is_filled[varying:] = False
-    sources = np.where(
-        is_old, imputed.rows if records.sources is None else records.sources.astype(int)[imputed.rows], -1
-    )
-    own = np.tile(sources, (len(values), 1))
+    positions = imputed.rows if records.sources is None else records.sources.astype(int)[imputed.rows]
+    sources = np.where(is_old, positions, -1)
+    cell_sources = np.tile(sources, (len(values), 1))
     if records.cell_sources is not None:
-        own[:varying] = np.where(is_old, records.cell_sources[:, imputed.rows], -1)
-        is_filled &= (own >= 0) | (np.diff(imputed.cells, prepend=-1) > 0)  # one new reading is enough for a step
+        cell_sources[:varying] = np.where(is_old, records.cell_sources[:, imputed.rows], -1)
+        begins_a_step = np.diff(imputed.cells, prepend=-1) > 0
+        is_filled &= (cell_sources >= 0) | begins_a_step  # one new reading is enough for a step
     if table.turned:
         empty = np.zeros(0, int)
-        return Changes(list(_across(table, sheet, own, is_filled, values)), sheet.frame.clear(), empty, empty)
+        return Changes(list(_across(table, sheet, cell_sources, is_filled, values)), sheet.frame.clear(), empty, empty)
 
-    own, sources = _in_sheet(sheet, own), _in_sheet(sheet, sources)
-    is_added = is_filled & (own < 0)
+    cell_sources, sources = _in_sheet(sheet, cell_sources), _in_sheet(sheet, sources)
+    is_added = is_filled & (cell_sources < 0)
     if records.roles.variable:
         new, channels = np.nonzero(is_added.T)
     else:
         new, channels = np.flatnonzero(is_added.any(axis=0)), None
-    models = sources[np.maximum.accumulate(np.where(is_old, np.arange(len(sources)), 0))][new]
+    models = sources[_latest(is_old)][new]
 
     added, follows = sheet.frame.clear(), np.zeros(0, int)
     if len(new) and imputed.stamps:
-        follows, order = _places(imputed.stamps.instants, own, new, models, channels)
+        follows, order = _places(imputed.stamps.instants, cell_sources, new, models, channels)
         new, models, follows = new[order], models[order], follows[order]
         channels = None if channels is None else channels[order]
         added = _new_rows(table, sheet, imputed, sources, new, models, channels)
-        own[slice(None) if channels is None else channels, new] = sheet.frame.height + np.arange(len(new))
+        cell_sources[slice(None) if channels is None else channels, new] = sheet.frame.height + np.arange(len(new))
     fills = [
-        Fills(records.roles.value or name, name, own[index, is_filled[index]], values[index, is_filled[index]])
-        for index, name in enumerate(records.channels)
+        Fills(records.roles.value or channel, channel, rows[chosen], cells[chosen])
+        for channel, rows, cells, chosen in zip(records.channels, cell_sources, values, is_filled, strict=True)
     ]
     return Changes([each for each in fills if len(each.rows)], added, models, follows)
 
 
 def _in_sheet(sheet: Sheet, positions: Ints) -> Ints:
     """Comments among the data are positions in the file, but no rows of the sheet."""
-    return (
-        positions if sheet.kept is None else np.where(positions < 0, -1, sheet.kept.to_numpy().searchsorted(positions))
-    )
+    if sheet.kept is None:
+        return positions
+    return np.where(positions < 0, -1, sheet.kept.to_numpy().searchsorted(positions))
 
 
-def _across(table: Table, sheet: Sheet, own: Ints, is_filled: Bools, values: Floats) -> Iterator[Fills]:
+def _latest(flags: Bools) -> Ints:
+    """Along the last axis, the position of the latest flag that is set; 0 before the first."""
+    return np.maximum.accumulate(np.where(flags, np.arange(flags.shape[-1]), 0), axis=-1)
+
+
+def _across(table: Table, sheet: Sheet, cell_sources: Ints, is_filled: Bools, values: Floats) -> Iterator[Fills]:
     """A step that has no cell in the table, such as a year without a column, stays out."""
     records, turned = table.records, table.turned
     assert turned
-    for index, (channel, cells) in enumerate(zip(records.channels, own, strict=True)):
+    for index, (channel, cells) in enumerate(zip(records.channels, cell_sources, strict=True)):
         for column, name in enumerate(turned.names):
             if (chosen := is_filled[index] & (cells >= 0) & (turned.columns[cells] == column)).any():
                 yield Fills(name, channel, _in_sheet(sheet, turned.rows[cells[chosen]]), values[index, chosen])
 
 
-def _places(instants: Ints, own: Ints, new: Ints, models: Ints, channels: Ints | None) -> tuple[Ints, Ints]:
+def _places(instants: Ints, cell_sources: Ints, new: Ints, models: Ints, channels: Ints | None) -> tuple[Ints, Ints]:
     """The row that each new one follows, and their order: by time if the table is, and else beside their own."""
-    rows, first = np.unique(own[own >= 0], return_index=True)
-    times = np.broadcast_to(instants, own.shape)[own >= 0][first]
+    rows, first = np.unique(cell_sources[cell_sources >= 0], return_index=True)
+    times = np.broadcast_to(instants, cell_sources.shape)[cell_sources >= 0][first]
     rises = np.diff(times)
     direction = 1 if np.count_nonzero(rises > 0) >= np.count_nonzero(rises < 0) else -1
     wanted = direction * instants[new]
@@ -102,8 +107,7 @@ def _places(instants: Ints, own: Ints, new: Ints, models: Ints, channels: Ints |
         follows = np.append(-1, rows)[np.searchsorted(direction * times, wanted, side="right")]
     else:
         if channels is not None:
-            latest = np.maximum.accumulate(np.where(own >= 0, np.arange(own.shape[1]), 0), axis=1)
-            earlier = own[channels, latest[channels, new]]
+            earlier = cell_sources[channels, _latest(cell_sources >= 0)[channels, new]]
             models = np.where(earlier >= 0, earlier, models)
         follows = models - (direction < 0)
     return follows, np.lexsort((wanted, follows))
@@ -134,17 +138,24 @@ def _new_rows(
 
 
 def _stamp_cells(table: Table, cells: pl.Series, stamps: Stamps, new: Stamps, plain: pl.Series) -> pl.Series:
-    texts = as_text(cells) if cells.dtype == pl.String or cells.dtype.is_numeric() else None
-    is_a_number = texts is not None and plain.dtype.is_numeric() and texts.str.contains(r"^-?[\d.,]+$").all()
-    if texts is not None and is_a_number and cells.dtype == pl.String:
-        padded = texts.filter(texts.str.contains(r"^0\d"))
-        width = len(padded[0]) if len(padded) else 0
-        digits = plain % 100 if table.records.clock.parts and (texts.str.len_chars() <= 2).all() else plain
-        return digits.cast(pl.String).str.zfill(width).str.replace(".", "," if "," in texts[0] else ".", literal=True)
-    if texts is not None and not is_a_number and (spelled := respell_stamps(texts, stamps, new)) is not None:
-        plain = spelled
-    return (
-        plain.cast(pl.String).cast(cells.dtype)
-        if cells.dtype in (pl.Categorical, pl.String)
-        else plain.cast(cells.dtype)
-    )
+    """The `new` stamps, as the column's `cells` write `stamps`; failing that, as `plain` has them."""
+    if cells.dtype == pl.String or cells.dtype.is_numeric():
+        texts = as_text(cells)
+        is_a_number = plain.dtype.is_numeric() and texts.str.contains(r"^-?[\d.,]+$").all()
+        if is_a_number and cells.dtype == pl.String:
+            return _in_digits_like(texts, plain, is_a_part=bool(table.records.clock.parts))
+        if not is_a_number and (spelled := respell_stamps(texts, stamps, new)) is not None:
+            plain = spelled
+    if cells.dtype in (pl.Categorical, pl.String):
+        plain = plain.cast(pl.String)
+    return plain.cast(cells.dtype)
+
+
+def _in_digits_like(texts: pl.Series, numbers: pl.Series, *, is_a_part: bool) -> pl.Series:
+    """With the column's leading zeros and decimal mark, and a year in two digits if it has those."""
+    padded = texts.filter(texts.str.contains(r"^0\d"))
+    width = len(padded[0]) if len(padded) else 0
+    if is_a_part and (texts.str.len_chars() <= 2).all():
+        numbers = numbers % 100
+    decimal = "," if "," in texts[0] else "."
+    return numbers.cast(pl.String).str.zfill(width).str.replace(".", decimal, literal=True)

@@ -13,7 +13,10 @@ _SAMPLE = 200
 _DATE_PARTS = [["%Y", "%y"], ["%m", "%-m", "%B", "%b"], ["%d", "%-d"], ["%A", "%a"], ["%q"]]
 _WEEK_PARTS = [["%G"], ["%V", "%-V"]]
 _CLOCK_PARTS = [["%M"], ["%S"], ["%p", "%P"], ["%.6f", "%.3f", "%.f"], ["offset", "offset digits", "offset zero"]]
-_NUMBER = re.compile(r"[-+(]?([^\d.,+-]*)[-+]?([\d.,' \u00a0\u202f]*\d)([eE][-+]?\d+)?([^\d)]*)\)?")
+_NUMBER = re.compile(
+    r"[-+(]?(?P<before>[^\d.,+-]*)[-+]?(?P<digits>[\d.,' \u00a0\u202f]*\d)"
+    r"(?P<exponent>[eE][-+]?\d+)?(?P<after>[^\d)]*)\)?"
+)
 
 
 def respell_stamps(cells: pl.Series, stamps: Stamps, new: Stamps) -> pl.Series | None:
@@ -46,11 +49,9 @@ def respell_stamps(cells: pl.Series, stamps: Stamps, new: Stamps) -> pl.Series |
             texts = [text[1:] for text in texts]
         else:
             return None
-    return (
-        pl.select(pl.concat_str(map(pl.lit, pieces))).to_series()
-        if any(isinstance(each, pl.Series) for each in pieces)
-        else None
-    )
+    if all(isinstance(each, str) for each in pieces):
+        return None
+    return pl.select(pl.concat_str(map(pl.lit, pieces))).to_series()
 
 
 def respell_numbers(cells: pl.Series, decimal: str, values: Floats) -> list[str]:
@@ -58,16 +59,18 @@ def respell_numbers(cells: pl.Series, decimal: str, values: Floats) -> list[str]
     texts = cells.drop_nulls()
     found = [_NUMBER.fullmatch(text.strip()) for text in texts.gather_every(len(texts) // _SAMPLE + 1).to_list()]
     matches = [each for each in found if each]
-    if not matches or any(each[3] for each in matches):
+    if not matches or any(each["exponent"] for each in matches):
         return [repr(value).replace(".", decimal) for value in values.tolist()]
-    decimals = max(len(each[2].partition(decimal)[2]) for each in matches)
-    thousands = next((mark for each in matches for mark in re.findall(r"\D", each[2]) if mark != decimal), "")
+    decimals = max(len(each["digits"].partition(decimal)[2]) for each in matches)
+    thousands = next((mark for each in matches for mark in re.findall(r"\D", each["digits"]) if mark != decimal), "")
     marks = str.maketrans({",": thousands, ".": decimal})
-    before, after = matches[0][1], matches[0][4]
-    return [
-        f"{'-' * (value < 0)}{before}{f'{abs(value):,.{decimals}f}'.translate(marks)}{after}"
-        for value in values.round(decimals).tolist()
-    ]
+    before, after = matches[0].group("before", "after")
+    spelled = []
+    for value in values.round(decimals).tolist():
+        sign = "-" if value < 0 else ""
+        digits = f"{abs(value):,.{decimals}f}".translate(marks)
+        spelled.append(f"{sign}{before}{digits}{after}")
+    return spelled
 
 
 def _begins(text: str, start: str) -> bool:

@@ -34,7 +34,8 @@ class TextEditor:
         parts = []
         for row, line in enumerate([self._head, *self._rows], -1):
             added = self._added.get(row, [])
-            parts += [line, self._ending * bool(added and line and line[-1] not in _LINE_END), *added]
+            is_unended = line and line[-1] not in _LINE_END
+            parts += [line, self._ending if added and is_unended else "", *added]
         if self._text.encoding == "utf-16" and self._text.content.startswith(b"\xfe\xff"):
             return "".join(["\ufeff", *parts]).encode("utf-16-be")  # Python would write the machine's byte order
         return "".join(parts).encode(self._text.encoding)
@@ -44,10 +45,14 @@ class TextEditor:
         separator, is_aligned = re.escape(self._text.separator), self._text.separator == ALIGNED
         fields = re.findall(r" *\S+" if is_aligned else rf'(?:^|(?<={separator}))(?:"[^"]*"|[^{separator}])*', line)
         for name, given in cells.items():
-            place, cell = self._places[name], (given or "").strip() or "NA" * is_aligned
+            place, cell = self._places[name], (given or "").strip()
+            if is_aligned and not cell:  # an empty one would shift those after it
+                cell = "NA"
             fields += [""] * (place + 1 - len(fields))
             old = fields[place]
-            indent = old[: len(old) - len(old.lstrip(" "))] or " " * (is_aligned and place > 0)
+            indent = old[: len(old) - len(old.lstrip(" "))]
+            if is_aligned and place > 0 and not indent:
+                indent = " "
             is_quoted = old.strip().startswith('"') and old.strip('" ').lower() != "nan"
             if is_quoted or re.search(rf'["\r\n{separator}]', cell):
                 cell = '"' + cell.replace('"', '""') + '"'
