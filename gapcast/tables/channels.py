@@ -65,9 +65,9 @@ def _likeliest(numeric: Sequence[pl.Series]) -> str:
 def _reason(column: pl.Series, series: Ints, roles: Roles) -> str | None:
     named = meaning(column.name)
     if is_part_of_time(column, has_time=bool(roles.time)):
-        return (
-            "were taken for parts of the time" if roles.time else "are named as times, but are in no order for --time"
-        )
+        if roles.time:
+            return "were taken for parts of the time"
+        return "are named as times, but are in no order for --time"
     if not (column.dtype.is_integer() or column.dtype == pl.String):
         return None
     texts = first_texts(column)
@@ -83,12 +83,14 @@ def _reason(column: pl.Series, series: Ints, roles: Roles) -> str | None:
         return None
     rises = np.diff(sample.cast(pl.Float64).to_numpy())
     is_counter = len(rises) > 0 and not sample.has_nulls() and np.mean(np.abs(rises) == 1) >= 0.7
-    if named == "row number" and (is_counter or sample.is_unique().all()):
+    runs_one_way = is_counter and max(np.mean(rises > 0), np.mean(rises < 0)) > 0.9
+    if (
+        (named == "row number" and (is_counter or sample.is_unique().all()))
+        or (named in ("perhaps row number", "entity") and runs_one_way)
+        or (may_count and len(rises) >= _ROWS_THAT_SHOW_A_COUNTER and (rises == 1).all())
+    ):
         return "were taken for row numbers"
-    if named in ("perhaps row number", "entity") and is_counter and max(np.mean(rises > 0), np.mean(rises < 0)) > 0.9:
-        return "were taken for row numbers"
-    if may_count and len(rises) >= _ROWS_THAT_SHOW_A_COUNTER and (rises == 1).all():
-        return "were taken for row numbers"
+
     is_fixed = pl.DataFrame([sample.alias("code"), pl.Series("series", series)]).n_unique() == len(np.unique(series))
     is_id = named == "entity" and column.name.lower().endswith(("id", "code", "no", "nr", "number"))
     if named == "code" or is_id or (is_fixed and (named == "entity" or is_padded_or_long)):

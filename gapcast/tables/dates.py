@@ -35,7 +35,7 @@ _ISO_OFFSET = (
     .then(pl.lit(""))
     .otherwise(pl.concat_str("sign", "hours", pl.col("minutes").fill_null("00")).fill_null("Z"))
 )
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d(\.\d+)?)?)?")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:(?P<separator>[T ])\d\d:\d\d(?P<seconds>:\d\d(\.\d+)?)?)?")
 _PLAIN = ("%Y %m %d", "%d %B %Y", "%B %d %Y", "%d %B %y", "%Y %B %d", "%Y%m%d", "%G w%V %u")
 _YEAR_1000 = -354_285 * DAY
 _ORDERS = {"day": ("%d %m %Y", "%d %m %y"), "month": ("%m %d %Y", "%m %d %y"), "year": ("%y %m %d",)}
@@ -52,7 +52,11 @@ def fits_format(column: pl.Series, format: str) -> bool:
 
 def read_dates(sheet: Sheet, column: pl.Series, format: str | None, notes: list[str]) -> Stamps:
     if not format and (iso := _ISO.fullmatch(column[0] or "")):
-        whole = "%Y-%m-%d" + (f"{iso[1]}%H:%M" if iso[1] else "") + ":%S%.f" * bool(iso[2])
+        whole = "%Y-%m-%d"
+        if iso["separator"]:
+            whole += f"{iso['separator']}%H:%M"
+        if iso["seconds"]:
+            whole += ":%S%.f"
         if stamps := _with_format(sheet, column, whole):
             return stamps
     text = as_text(column)
@@ -150,20 +154,25 @@ def _infer_days(sheet: Sheet, text: pl.Series, dates: pl.Series, notes: list[str
         if order == "month" and unclear.str.contains(".", literal=True).all():
             notes.append(f"Dates with dots, such as {quote(unclear.min())}, were read day first.")
             continue
-        mark = next(each for each in unclear[0] if not each.isdigit())
-        forms = (_ORDERS[each][0 if unclear[0][-4:].isdigit() else -1] for each in (best_order, order))
-        options = " or ".join(form.replace(" ", mark) if mark != " " else repr(form) for form in forms)
+        options = " or ".join(_format_like(unclear[0], each) for each in (best_order, order))
         problem = f"day and {order} cannot be told apart in {{}}; give --time-format {options}"
         sheet.refuse(text, dates.is_in(unclear.to_list()), problem.format, "ambiguous_date")
     return dates.replace_strict(distinct, best, default=None, return_dtype=pl.Int64)
 
 
+def _format_like(example: str, order: str) -> str:
+    """The `--time-format` that reads the example in that order, as it is typed in a shell."""
+    mark = next(each for each in example if not each.isdigit())
+    has_long_year = example[-4:].isdigit()
+    form = _ORDERS[order][0 if has_long_year else -1]
+    return repr(form) if mark == " " else form.replace(" ", mark)
+
+
 def _spaced(dates: pl.Series) -> pl.Series:
     """With blanks between the parts, and a quarter, a month or a week as its first day."""
     spaced = dates.str.to_lowercase().str.replace_all(r"[-/., 年月日]+", " ").str.strip_chars()
-    spaced = spaced.str.replace(r"^(\d{1,2}|[a-z]+|q\d) ?(\d{4})$", "$2 $1").str.replace(
-        r"^(\d{4})m?(q|w|\d\d?$)", "$1 $2"
-    )
+    spaced = spaced.str.replace(r"^(\d{1,2}|[a-z]+|q\d) ?(\d{4})$", "$2 $1")  # "jan 2025" as "2025 jan"
+    spaced = spaced.str.replace(r"^(\d{4})m?(q|w|\d\d?$)", "$1 $2")  # "2025m01" as "2025 01"
     spaced = spaced.str.replace_many({"q1": "1", "q2": "4", "q3": "7", "q4": "10", "sept ": "sep "})
     if spaced.str.contains(r"^[a-z]+ \d\d$").all() and 1.2 * len(spaced.str.head(3).rle()) > len(spaced) > 1:
         return "1 " + spaced  # Jan-25 followed by Feb-25 is no day

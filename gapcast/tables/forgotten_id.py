@@ -42,7 +42,7 @@ def _check_repeats(keys: pl.DataFrame, columns: Sequence[pl.Series]) -> None:
     likely = [name for name in likely if counts[name] <= 3 * counts[likely[0]]]  # readings differ too, but more
     if not likely:
         _check_joint_id(keys, [each for each in columns if 1 < counts[each.name] <= keys.height / 2])
-    if likely:
+    else:
         raise InputError(
             f"{repeats:,} of {keys.height:,} rows repeat a stamp. If the table holds several series, give --id;"
             f" likely columns: {listing(likely, 4)}. If one is the hour, give --time DATE,HOUR."

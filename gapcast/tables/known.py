@@ -96,7 +96,8 @@ def with_known(
     rows_ahead = list(map(_rows_by_id, ahead))
     start = 0
     for each, placement, id in zip(series, placements, ids, strict=True):
-        own = np.arange(start, start := start + len(placement.steps))
+        own = np.arange(start, start + len(placement.steps))
+        start += len(own)
         rows, steps = [own if order is None else order[own]], [placement.steps]
         for part, by_id, offset in zip(ahead, rows_ahead, offsets, strict=False):
             if len(found := by_id.get(None if part.ids is None else id, own[:0])):

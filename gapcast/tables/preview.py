@@ -51,10 +51,8 @@ class Preview:
             sheet, options = turn(sheet, options, trained)
             roles = assign_roles(sheet, options, trained, label_is_here=True)
         with suppress(GapcastError):
-            free, numbers = (
-                [name for name in sheet.frame.columns if name not in roles.taken],
-                NumberReader(sheet, options),
-            )
+            free = [name for name in sheet.frame.columns if name not in roles.taken]
+            numbers = NumberReader(sheet, options)
             channels = named_channels(free, options, trained) or list(filter(numbers.is_numeric, free))
         return self._columns(roles, [] if roles.variable else channels, [], sheet.turned)
 

@@ -31,7 +31,13 @@ def read_for(
 ) -> Table:
     if options.like_input and task != "impute":
         raise InputError("--like-input: only an imputation has the rows of its input")
-    end, stray_option = (EACH, "--freq") if task != "forecast" else (LATEST, "--now") if now is None else (now, None)
+    end: str | int
+    if task != "forecast":
+        end, stray_option = EACH, "--freq"
+    elif now is None:
+        end, stray_option = LATEST, "--now"
+    else:
+        end, stray_option = now, None
     return read_table(
         sheet,
         options,

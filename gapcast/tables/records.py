@@ -143,14 +143,11 @@ class RecordReader:
         """Numbers are ids only where stamps repeat, and not if they are all there is or are to be combined."""
         named = Names([*self._trained.channels, *(self._options.channels or [])])
         names = [name for name in self._free if not named.find(name)]
-        is_alone = len(self._free) == 1 and not self._roles.variable
-        texts = (
-            []
-            if is_alone
-            else [each for each in names if meaning(each) == "entity" or not self._numbers.is_numeric(each)]
-        )
+        if len(self._free) == 1 and not self._roles.variable:
+            return []
+        texts = [each for each in names if meaning(each) == "entity" or not self._numbers.is_numeric(each)]
         instants = stamps.instants
-        may_repeat = not (is_alone or self._settings.combine or (instants[1:] > instants[:-1]).all())
+        may_repeat = not (self._settings.combine or (instants[1:] > instants[:-1]).all())
         return [self._sheet.frame.get_column(name) for name in (names if may_repeat else texts)]
 
     def _labels_and_static(self, identity: Identity) -> tuple[pl.Series | None, list[pl.Series]]:

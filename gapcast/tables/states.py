@@ -47,8 +47,6 @@ def as_states(numbers: pl.Series, labels: pl.Series) -> pl.Series:
 def _spells(column: pl.Series, words: tuple[str, str]) -> dict[str, str] | None:
     """How each of the words is written, if the column holds no others."""
     spelled = {text.lower(): text for text in as_text(column.unique(maintain_order=True)).drop_nulls().head(_SAMPLE)}
-    return (
-        {word: spelled[word] for word in words if word in spelled}
-        if spelled.keys() <= {*words, *MISSING_WORDS}
-        else None
-    )
+    if not spelled.keys() <= {*words, *MISSING_WORDS}:
+        return None
+    return {word: spelled[word] for word in words if word in spelled}
