@@ -42,18 +42,16 @@ def like(original: Any, frame: pl.DataFrame, rows: Ints | None = None, keys: Col
     """
     if not is_pandas(original):
         return frame
-    table = original.to_frame(original.name or "value") if original.ndim == 1 else original
+    table = _as_frame(original)
     answer = frame.to_pandas()
     if not_text := {str(name): name for name in table.columns.tolist() if not isinstance(name, str)}:
         answer = answer.rename(columns=not_text)
     levels = {name: level for name, level in _index_columns(table).items() if name in answer.columns}
     if levels:
         answer = answer.set_index(list(levels)).rename_axis(list(levels.values()))
-    return (
-        answer
-        if rows is None
-        else with_row_labels(answer, table.index, rows, is_keyed=any(name in keys for name in levels))
-    )
+    if rows is None:
+        return answer
+    return with_row_labels(answer, table.index, rows, is_keyed=any(name in keys for name in levels))
 
 
 def is_pandas(data: Any) -> bool:
@@ -61,20 +59,21 @@ def is_pandas(data: Any) -> bool:
     return pandas is not None and isinstance(data, pandas.DataFrame | pandas.Series)
 
 
+def _as_frame(data: Any) -> Any:
+    return data.to_frame(data.name or "value") if data.ndim == 1 else data
+
+
 def _index_columns(table: Any) -> dict[str, Any]:
     """The index's levels that mean something, by the column that each becomes."""
     index = table.index
     if index.names == [None]:
-        return (
-            {unused_name("time", table.columns): None}
-            if index.dtype.kind == "M" or hasattr(index, "to_timestamp")
-            else {}
-        )
+        is_dated = index.dtype.kind == "M" or hasattr(index, "to_timestamp")
+        return {unused_name("time", table.columns): None} if is_dated else {}
     return {f"level_{position}" if name is None else str(name): name for position, name in enumerate(index.names)}
 
 
 def _from_pandas(data: Any) -> pl.DataFrame:
-    table = data.to_frame(data.name or "value") if data.ndim == 1 else data
+    table = _as_frame(data)
     columns = [
         (name, table.index.get_level_values(level))
         for level, name in enumerate(_index_columns(table))

@@ -144,7 +144,7 @@ class Model:
     ) -> Answered:
         labels, backend = table.pop("labels", None), self._backend(task)
         card = backend.card
-        known = table.pop("known") if isinstance(table.get("known"), Mapping) and not is_table(data) else {}
+        known = pop_known_entries(table, data)
         settings = checked(TableOptions, **table)
         source: ArrayInput | TableInput
         if is_table(data):
@@ -162,13 +162,7 @@ class Model:
             source = TableInput(read, data)
             query = query_of(source.table, task, options)
         else:
-            if unused := {
-                *settings.given(),
-                *["now"] * (now is not None),
-                *["labels"] * (labels is not None),
-                *["future"] * (future is not None),
-            } - {"channels"}:
-                raise InputError(f"{listing(sorted(unused))}: an array has no columns for this; give a frame")
+            _refuse_table_options(now=now, labels=labels, future=future, **settings.given())
             source = ArrayInput.read(data, len(settings.channels or card.channels)).with_known(known)
             names = card.names_for(settings.channels, source.series[0].values.shape[1])
             if source.is_boolean:
@@ -177,6 +171,17 @@ class Model:
         notes: list[str] = []
         pieces = list(backend.stream(query, notes))
         return kind(card, query, source, pieces, notes)
+
+
+def pop_known_entries(table: dict[str, Any], data: Any) -> Mapping[str, Any]:
+    """For an array, `known` holds the inputs' entries, and so is no table option."""
+    are_entries = isinstance(table.get("known"), Mapping) and not is_table(data)
+    return table.pop("known") if are_entries else {}
+
+
+def _refuse_table_options(**given: Any) -> None:
+    if unused := [name for name, value in given.items() if value is not None and name != "channels"]:
+        raise InputError(f"{listing(sorted(unused))}: an array has no columns for this; give a frame")
 
 
 def load(model: str | os.PathLike[str], device: str = "auto") -> Model:

@@ -114,9 +114,10 @@ class Result:
         names = [name for name in frame.columns if name in channels or (name in kept and name not in self.channels)]
         columns = [frame[name].alias(channels.get(name, name)) for name in names]
         native = self._native(pl.DataFrame(columns), has_input_rows=layout == "cells")
-        is_column = isinstance(self._source, TableInput) and getattr(self._source.original, "ndim", 2) == 1
-        is_column = is_column and layout != "samples"
-        return native.iloc[:, -1].rename(self._source.original.name) if is_column else native  # type: ignore[union-attr]
+        original = self._source.original if isinstance(self._source, TableInput) else None
+        if original is not None and getattr(original, "ndim", 2) == 1 and layout != "samples":
+            return native.iloc[:, -1].rename(original.name)  # a pandas Series gets one back
+        return native
 
     def _arrays(self, field: str, arrays: list[Any]) -> Any:
         assert isinstance(self._source, ArrayInput)

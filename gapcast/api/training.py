@@ -14,7 +14,7 @@ import polars as pl
 
 from gapcast.api.arrays import ArrayInput
 from gapcast.api.frames import is_table, to_sheet
-from gapcast.api.model import Model, load
+from gapcast.api.model import Model, load, pop_known_entries
 from gapcast.bundle.manifest import BASELINES, Manifest
 from gapcast.bundle.signature import Task
 from gapcast.bundle.storage import Bundle, check_target, find_bundle, is_bundle
@@ -83,34 +83,31 @@ def train(
         device=device,
         config=rest,
     )
-    inputs = table.pop("known") if isinstance(table.get("known"), Mapping) and not is_table(data) else {}
+    inputs = pop_known_entries(table, data)
     options = checked(TableOptions, **table)
     if options.like_input:
         raise InputError("--like-input: only an imputation has the rows of its input")
     check_target(Path(out), overwrite or force)
     origin = None if start is None else Bundle.read(find_bundle(Path(start), task))
-    known, is_first = Trained(kinds=given.kinds), process_rank() == 0
+    trained = _trained_from(origin, given.kinds)
+    is_first = process_rank() == 0
     quiet = quiet or not is_first
-    if origin and origin.manifest.channels:
-        old = origin.manifest
-        known = Trained(old.reading_names, old.grid, old.classes, TableOptions(**old.table), old.kinds | given.kinds)
     if is_table(data):
         read = read_table(
-            to_sheet(data, options, known.channels),
+            to_sheet(data, options, trained.channels),
             options,
-            known,
+            trained,
             labels=None if labels is None else to_sheet(labels),
             now=LATEST if task == "forecast" else EACH,
             to_forecast=task == "forecast",
         )
     else:
         read = _read_arrays(data, labels, inputs, options)
-    dataset, remembered = read.dataset, read.remembered(known.options.model_copy(update=options.given()))
+    dataset, remembered = read.dataset, read.remembered(trained.options.model_copy(update=options.given()))
     given = for_columns(read, given)
     if isinstance(given.horizon, str):
-        settings = checked(
-            TrainingSettings, **{**dict(settings), "horizon": horizon_of(dataset.series[0], given.horizon, None)}
-        )
+        steps = horizon_of(dataset.series[0], given.horizon, None)
+        settings = checked(TrainingSettings, **{**dict(settings), "horizon": steps})
 
     def say(lines: Iterator[str] | list[str]) -> None:
         if not quiet:
@@ -137,6 +134,14 @@ def train(
     return load(out, "cpu" if device.startswith("cuda") else device)
 
 
+def _trained_from(origin: Bundle | None, kinds: dict[str, Kind]) -> Trained:
+    """A general model has no channels, and so brings nothing to the reading of the table."""
+    if not (origin and origin.manifest.channels):
+        return Trained(kinds=kinds)
+    old = origin.manifest
+    return Trained(old.reading_names, old.grid, old.classes, TableOptions(**old.table), old.kinds | kinds)
+
+
 def _reason_to_replace(folder: Path, new: Bundle, dataset: Dataset, force: bool) -> str:
     from gapcast.training.succession import check_succession
 
@@ -152,10 +157,13 @@ def _read_arrays(data: Any, labels: Any, known: Mapping[str, Any], options: Tabl
     channels = options.channels or [str(index) for index in range(series[0].values.shape[1])]
     series, inputs = known_as_channels(series, channels, 0)
     records = table_of(series, channels + inputs).records
-    frame, roles = (
-        records.frame,
-        {"id": records.roles.id, "channels": channels, "known": inputs or None, "missing": options.missing or ["none"]},
-    )
+    frame = records.frame
+    roles = {
+        "id": records.roles.id,
+        "channels": channels,
+        "known": inputs or None,
+        "missing": options.missing or ["none"],
+    }
     if labels is not None:
         if len(labels) != len(series):
             raise InputError(f"labels: expected one for each of {len(series)} series, found {len(labels)}")
