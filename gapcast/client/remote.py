@@ -1,7 +1,7 @@
 """A model on a server: a query is split to fit the server's limits, and sent as JSON."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -42,12 +42,8 @@ class Remote:
         answers = [SeriesAnswer(query.series[member], member, 0) for member in dead]
         horizons, cut = query.horizons(self.card), set()
         for piece in self._pieces(query):
-            alike = defaultdict(list)  # a request has one step and one horizon
-            for each in piece:
-                if each.member not in dead:
-                    timeline = query.series[each.member].timeline
-                    alike[horizons[each.member], timeline and (timeline.grid.freq, not timeline.zone)].append(each)
-            for (horizon, _), stretches in alike.items():
+            answerable = [each for each in piece if each.member not in dead]
+            for horizon, stretches in _requests(query, answerable, horizons):
                 answers += self._post(query, stretches, horizon, notes)
                 cut |= {member for member, steps in stretches if len(steps) < len(query.series[member])}
         if cut:
@@ -71,12 +67,14 @@ class Remote:
     def _room(self, query: Query) -> int:
         """How many steps fit in one request."""
         limits, window = self.card.limits, self.card.window
-        width, ahead = len(self.card.channels or query.channels or ()), max(query.horizons(self.card)) / window
+        width = len(self.card.channels or query.channels or ())
+        ahead = max(query.horizons(self.card)) / window
         copies = 1 + ahead * query.copies(width) if ahead else query.copies(width)
-        channels = width * copies + known_columns(query.series[0]) * (1 + ahead)
+        cells_a_step = width * copies + known_columns(query.series[0]) * (1 + ahead)
+
         cells = min(_CELLS_A_REQUEST, limits.cells, limits.cell_passes // max(query.options.passes, 1))
-        by_bytes = (limits.body_bytes - 4096) / (_NUMBER_BYTES * (channels + 2))
-        return int(min(0.9 * cells / channels, 0.9 * by_bytes, _STEPS_A_REQUEST))
+        by_bytes = (limits.body_bytes - 4096) / (_NUMBER_BYTES * (cells_a_step + 2))
+        return int(min(0.9 * cells / cells_a_step, 0.9 * by_bytes, _STEPS_A_REQUEST))
 
     def _sent(self, query: Query, stretch: Stretch, margin: int) -> range:
         """The stretch with the steps around it that its windows need, placed as the whole series' windows are."""
@@ -103,9 +101,8 @@ class Remote:
         return range(max(start, 0), min(stop, length))
 
     def _post(self, query: Query, stretches: list[Stretch], horizon: int, notes: list[str]) -> Iterator[SeriesAnswer]:
-        margin = (
-            self._margin(query) if any(len(steps) < len(query.series[member]) for member, steps in stretches) else 0
-        )
+        is_cut = any(len(steps) < len(query.series[member]) for member, steps in stretches)
+        margin = self._margin(query) if is_cut else 0
         spans = [self._sent(query, each, margin) for each in stretches]
         sent = [
             replace(_bare(query.series[each.member].cut(span.start, span.stop), query), id=number)
@@ -141,6 +138,16 @@ class Remote:
         given |= {"fields": None if query.task == "classify" else fields or ["id"]}
         series = [_item(each, horizon) for each in sent]
         return orjson.dumps({**given, "series": series}, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _requests(query: Query, stretches: list[Stretch], horizons: Sequence[int]) -> list[tuple[int, list[Stretch]]]:
+    """Each one's horizon and stretches. A request has one horizon, one step, and stamps with zones or without."""
+    alike = defaultdict(list)
+    for each in stretches:
+        timeline = query.series[each.member].timeline
+        stamping = timeline and (timeline.grid.freq, not timeline.zone)
+        alike[horizons[each.member], stamping].append(each)
+    return [(horizon, together) for (horizon, _), together in alike.items()]
 
 
 def _item(series: Series, horizon: int) -> dict[str, Any]:
