@@ -77,10 +77,11 @@ def _as_option(name: str, field: FieldInfo) -> Any:
     """Values stay text, for the field's own validator to read."""
     if field.annotation is bool:
         return Annotated[bool | None, typer.Option(f"--{name.replace('_', '-')}", help=field.description)]
-    help = (
-        f"{field.description} [default: {field.default}]" if type(field.default) in (int, float) else field.description
-    )
-    return Annotated[bool | None if field.annotation == bool | None else str | None, option(help or "")]
+    help = field.description or ""
+    if type(field.default) in (int, float):
+        help += f" [default: {field.default}]"
+    is_a_switch = field.annotation == bool | None
+    return Annotated[bool | None if is_a_switch else str | None, option(help)]
 
 
 def _print_version(is_asked: bool) -> None:
@@ -241,7 +242,10 @@ def forecast(
 def main() -> None:
     try:
         app()
-    except (GapcastError, OSError) as error:
-        named = isinstance(error, OSError) and error.filename
-        print(f"error: {f'{error.filename}: {error.strerror}' if named else error}", file=sys.stderr)  # type: ignore[union-attr]
-        sys.exit(error.exit_status if isinstance(error, GapcastError) else 2)
+    except GapcastError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)
+    except OSError as error:
+        problem = f"{error.filename}: {error.strerror}" if error.filename else error
+        print(f"error: {problem}", file=sys.stderr)
+        sys.exit(2)
