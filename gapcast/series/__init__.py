@@ -1,1 +1,1 @@
-"""Series, their time grid, seasons, scaling and windows, in NumPy alone."""
+"""Series, their time grid, seasons, scaling and windows, as NumPy arrays."""

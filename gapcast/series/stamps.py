@@ -131,8 +131,10 @@ def spell_stamps(stamps: Stamps) -> list[str] | list[int]:
 
 
 def _spell_offset(offset: int) -> str:
-    hours, minutes = divmod(abs(offset) // MINUTE, 60)
-    return f"{'-' if offset < 0 else '+'}{hours:02}:{minutes:02}" if offset else "Z"
+    minutes, seconds = divmod(abs(offset) // SECOND, 60)
+    hours, minutes = divmod(minutes, 60)
+    rest = f":{seconds:02}" if seconds else ""  # as local mean times had
+    return f"{'-' if offset < 0 else '+'}{hours:02}:{minutes:02}{rest}" if offset else "Z"
 
 
 def _refuse(place: str, expected: str, found: object) -> InputError:

@@ -83,3 +83,7 @@ def test_every_step_is_nearest_to_itself(freq, number, phase):
     grid = Grid(grid.line, grid.step, int(phase * grid.step))
     numbers = number + np.arange(3)
     np.testing.assert_array_equal(grid.nearest(grid.ticks(numbers)), numbers)
+
+
+def test_an_offset_keeps_its_seconds():
+    assert spell_stamps(parse_stamps(["1930-01-01T00:00:00+00:19:32"], "{}")) == ["1930-01-01T00:00:00+00:19:32"]
