@@ -1,5 +1,6 @@
 """Users' NumPy arrays as series, and answers back in the shape that they gave."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -72,7 +73,11 @@ class ArrayInput:
 def _entries(given: Any, place: str) -> list[Any]:
     if (array := np.asarray(given, object)).ndim != 1:
         raise InputError(f"{place}: expected a list for each series, found shape {array.shape}", "shape_mismatch")
-    return [None if each != each else each.item() if isinstance(each, np.generic) else each for each in array]
+    pandas = sys.modules.get("pandas")  # whoever holds its NA, which cannot be compared, has imported it
+    is_missing = pandas.isna(array) if pandas else array != array
+    return [
+        each.item() if isinstance(each, np.generic) else each for each in np.where(is_missing, np.array(None), array)
+    ]
 
 
 def _numbers(data: Any) -> Floats:

@@ -162,3 +162,12 @@ def test_when_the_latest_reading_is_early_for_its_step_then_all_series_still_end
     stamps = [*generated.hours(5), generated.START + timedelta(hours=4, minutes=58), *generated.hours(3)]
     frame = pl.DataFrame({"id": ["a"] * 6 + ["b"] * 3, "time": stamps, "temp": np.arange(9.0)})
     assert plain.forecast(frame, id="id", horizon=1).values["time"].dt.hour().to_list() == [6, 6]
+
+
+def test_pandas_na_in_a_known_input_is_an_unknown_entry():
+    model, readings = gapcast.load("general"), np.arange(40.0) % 7
+    ours, plain = (
+        model.forecast(readings, horizon=2, known={"price": entries}).values
+        for entries in (pd.array([1, None, 3] * 14, "Int64"), [1, None, 3] * 14)
+    )
+    np.testing.assert_array_equal(ours, plain)
