@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from gapcast.errors import counted, quote
-from gapcast.series.arrays import Floats
+from gapcast.series.arrays import Floats, Ints
 from gapcast.series.names import Names
 from gapcast.series.series import LARGEST_READING
 from gapcast.tables.missing_codes import high_code, low_codes
@@ -81,8 +81,13 @@ class NumberReader:
         # Compared in float32 as well, since a file may hold -999.9 at that precision.
         return _without(values, [*marks, *marks.cast(pl.Float32)])
 
-    def without_codes(self, channels: dict[str, Floats], notes: list[str], column: str | None = None) -> None:
-        """Empties the cells that hold a code for "missing". In long form, all channels come from one `column`."""
+    def without_codes(
+        self, channels: dict[str, Floats], notes: list[str], column: str | None = None, owners: Ints | None = None
+    ) -> None:
+        """Empties the cells that hold a code for "missing".
+
+        In long form, all channels come from one `column`, and `owners` has each row's place among them.
+        """
         open_to_codes = {name: each for name, each in channels.items() if "none" not in self._marks_of(name)}
         counts: dict[float, Counter[str]] = {}
         for name, codes in low_codes(open_to_codes).items():
@@ -100,7 +105,8 @@ class NumberReader:
                     f"{{}} is far above the other readings. If it marks a missing value, give --missing {high:.10g};"
                     " if it is a reading, give --missing none"
                 )
-                wrong = pl.Series(self.read(column or name) == high)
+                is_own = owners is None or owners == list(channels).index(name)
+                wrong = pl.Series((self.read(column or name) == high) & is_own)
                 self._sheet.refuse(self._sheet.frame[column or name], wrong, problem.format, "ambiguous_number")
 
     def _marks_of(self, name: str) -> list[str]:

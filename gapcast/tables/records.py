@@ -222,7 +222,7 @@ class RecordReader:
 
         cells = zip(channels, wide.spread(self._numbers.read(value)), strict=False)
         readings = {name: self._numbers.without_marks(each, name) for name, each in cells}
-        self._numbers.without_codes(readings, self.notes, value)
+        self._numbers.without_codes(readings, self.notes, value, codes)
         self._note_unused([name for name in others.columns if name not in {*keys, *varying}])
         cell_sources = None
         if self._options.like_input:

@@ -133,3 +133,10 @@ def test_a_name_with_a_comma_can_be_given_to_any_option():
     content = '"Date, UTC","Temp, C",Temp,"Age, y"\n2025-01-01,0,5,9\n2025-01-02,2,6,9\n'
     table = read(content, time="Date, UTC", channels="Temp,C,Temp", static="Age, y", missing="Temp, C=0")
     assert (table.dataset.channels, column(table)) == (["Temp, C", "Temp", "Age, y"], [None, 2])
+
+
+def test_in_long_form_a_high_code_is_blamed_on_its_own_variables_row():
+    energy, temperature = [9999, *range(9400, 11_400, 200)], [*USUAL, 9999]
+    rows = [f"{step},{name},{own[step]}" for step in range(11) for name, own in (("e", energy), ("t", temperature))]
+    with pytest.raises(InputError, match="row 23, column 'value'"):
+        read(lines("step,name,value", *rows), variable="name", value="value")
