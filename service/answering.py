@@ -55,6 +55,8 @@ class _Done(NamedTuple):
     job: Job
     answers: list[SeriesAnswer]
     """One for each series of the job's query."""
+    phases: "_Phases"
+    """Of the request that ran it."""
 
 
 class _Phases:
@@ -135,7 +137,7 @@ class Answerer:
         run = partial(self._run, predictor, request=request, phases=phases, is_small=is_small, runs_here=runs_here)
         if is_small and not is_alone:
             done, first = await self._gatherer.run(predictor, query, cost.cells, run)
-            phases.end("inference")
+            phases.end("inference", 0 if done.phases is phases else done.phases.seconds["queue"])
         else:
             done, first = await run(query), 0
         reply = await self._do(is_small and is_quick, lambda: write(_own_answer(predictor, query, done, first)))
@@ -160,7 +162,7 @@ class Answerer:
             answers += await self._do(is_small, partial(job.finish, ran.outputs))
             phases.end("finish")
         self._metrics.add_drift(predictor.name, job.drift)
-        return _Done(job, await self._do(is_small, partial(whole_series, query, answers)))
+        return _Done(job, await self._do(is_small, partial(whole_series, query, answers)), phases)
 
     def _is_short(self, body: bytes, sent: str) -> bool:
         """Series and columns cost far more to read than their bytes."""

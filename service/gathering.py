@@ -8,6 +8,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
+from starlette.requests import ClientDisconnect
+
 from gapcast.inference.predictor import Predictor
 from gapcast.inference.query import Query
 
@@ -80,8 +82,8 @@ class Gatherer(Generic[Outcome]):
             finally:
                 self._open.remove(party)
             outcome = await run(party.query)
-        except Exception:
-            if not party.guests:  # or else the fault may lie with a guest
+        except Exception as error:
+            if isinstance(error, ClientDisconnect) or not party.guests:  # or else the fault may lie with a guest
                 raise
         finally:
             party.tell_guests(outcome)
