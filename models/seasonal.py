@@ -17,6 +17,7 @@ from gapcast.models.seasonal_features import History, describe
 from gapcast.series.timeline import CALENDAR_FEATURES
 
 _FLOOR = 1e-5
+_ROUNDING = 2e-5  # of a mean of some thousands of equal readings, in single precision
 
 
 class Prior(NamedTuple):
@@ -36,8 +37,10 @@ def standardise(
     values = values.transpose(1, 2) * seen
     counted = seen if mask_aware else real.expand_as(seen)
     mean = weighted_mean(values, counted)
-    deviation = weighted_mean((values - mean).square(), counted).sqrt() + _FLOOR
-    return History(((values - mean) / deviation).clamp(-10, 10) * seen, seen, real, mean, deviation)
+    spread = weighted_mean((values - mean).square(), counted).sqrt()
+    deviation = spread + _FLOOR
+    varies = spread > _ROUNDING * mean.abs()  # or else the mean's own rounding would be magnified into a signal
+    return History(((values - mean) / deviation).clamp(-10, 10) * seen * varies, seen, real, mean, deviation)
 
 
 def restore(history: History, prior: Prior, value: Tensor, existence: Tensor) -> Prediction:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import gapcast
 from gapcast.bundle.storage import general_bundle
 from gapcast.errors import InputError
 from gapcast.inference import job
@@ -161,3 +162,13 @@ def test_a_query_that_is_part_of_a_job_gets_only_the_notes_on_its_own_series():
     assert plain == []
     assert ["is the same at every reading" in note for note in steady] == [True]
     assert empty == ["1 series has no observed cell, so it was not answered: 0."]
+
+
+@pytest.mark.parametrize("steps", [200, 900])
+def test_a_constant_series_gets_the_same_forecast_alone_and_in_company(steps):
+    values = np.full((steps, 1), 5.0)
+    values[::30] = np.nan
+    model = gapcast.load("parking")
+    alone, together = (model.forecast(np.array([values] * count)) for count in (1, 3))
+    np.testing.assert_allclose(together.upper[1], alone.upper[0], atol=2e-3)
+    np.testing.assert_allclose(together.existence[1], alone.existence[0], atol=1e-4)
