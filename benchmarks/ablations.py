@@ -45,7 +45,11 @@ def uasa(bench: Bench) -> None:
         found = defaultdict(list)
         for seed in SEEDS:
             backtest = bench.train(
-                "classify", dataset, train, seed=seed, config={"model": {"committee": False, **switches}, "fit": {"steps": 400}}
+                "classify",
+                dataset,
+                train,
+                seed=seed,
+                config={"model": {"committee": False, **switches}, "fit": {"steps": 400}},
             )
             error = score_values(backtest.impute(test, hidden, Options(passes=0)), backtest.manifest)["mae"].model
             for passes in (10, 0, 3, 5, 20) if name == "default" else (10,):

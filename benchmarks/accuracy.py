@@ -19,10 +19,10 @@ from benchmarks.harness import Bench
 
 # Each table, and the minutes that each of its models may fit for.
 TABLES = {
-    "impute-icu": (imputation.icu, 20),
+    "impute-icu": (imputation.icu, 30),
     "impute-icu-saits": (imputation.icu_saits, 20),
     "impute-icu-brief": (imputation.icu_brief, 1),
-    "impute-beijing": (imputation.beijing, 8),
+    "impute-beijing": (imputation.beijing, 30),
     "impute-etth1": (imputation.etth1, 3),
     "classify-mortality": (classification.mortality, 1.5),
     "classify-gait": (classification.gait, 1),

@@ -40,6 +40,8 @@ class Course(NamedTuple):
     rng: np.random.Generator
     checkpoint: Checkpoint | None = None
     validation_batches: int = 24
+    cools_from: float = math.inf
+    """The step from which the learning rate also falls as one over its root, for a fit that may be very long."""
 
 
 def fit(network: nn.Module, course: Course, seconds: float, report: Callable[[float, str], None]) -> bool:
@@ -48,7 +50,7 @@ def fit(network: nn.Module, course: Course, seconds: float, report: Callable[[fl
     What is validated is a moving average of the weights, which is about as good as a finished schedule
     at whichever step the fit ends.
     """
-    objective, training, validation, batch, settings, rng, checkpoint, validation_batches = course
+    objective, training, validation, batch, settings, rng, checkpoint, validation_batches, cools_from = course
     began = time.monotonic()
     held_out = validation.held_out(batch, validation_batches, rng)
     average = copy.deepcopy(network).eval().requires_grad_(False)
@@ -72,6 +74,7 @@ def fit(network: nn.Module, course: Course, seconds: float, report: Callable[[fl
         while share < 1 and progress.step < progress.best_step + max(_PATIENCE, progress.best_step):
             progress.step = step = progress.step + 1
             rate = settings.learning_rate * min(step / _WARM_UP, 1, (1 - share) / (1 - _STEADY))
+            rate *= min(cools_from / step, 1) ** 0.5
             network.zero_grad()
             torch.autograd.backward(objective(network, training.draw(batch, rng), draw_passes(rng)).total)
             average_gradients(weights)

@@ -80,7 +80,8 @@ class Objective:
         if "context" in batch:  # a general network that sees no reading has nothing to go on
             scored = scored & shown.any(1, keepdim=True)
         # Windows weigh the same, so that the few that hide nearly all do not drown the rest.
-        weights = scored / (scored.sum((1, 2), keepdim=True) + 4.0)
+        # Those that hide only a handful count for less, being mostly noise.
+        weights = scored / (scored.sum((1, 2), keepdim=True) + max(scored[0].numel() / 60, 4.0))
         masked = _mean(self._distance(error), weights)  # Eq. 15
         reconstruction = _mean(self._distance(error), shown)  # Eq. 17
         spread = _mean(_pinball(error.detach().abs() - imputation.scale / unit, 0.8), weights)

@@ -28,6 +28,7 @@ class Sampler:
         self._periods = Counter(periods).most_common(1)[0][0]  # the windows of a batch share them
         self._manifest, self._augment, self._labels_vary, self._part = manifest, augment, labels_vary, part
         self._values = np.concatenate(scaled)
+        self._density = float(np.mean(~np.isnan(self._values)))
         lengths = np.array([len(each) for each in scaled])
         self._stops = lengths.cumsum()
         self._starts = self._stops - lengths
@@ -85,13 +86,18 @@ class Sampler:
         lengths = self._shorten(np.minimum(stop - first, self._manifest.window), 0.15, rng)
         starts = np.clip(anchors - rng.integers(lengths), first, stop - lengths)
         values = self._gather(starts, lengths)
-        hidden = hide_mixed(~np.isnan(values), rng)
+        # Sparse data has long gaps of its own, and few readings to spare. Dense data has to be given them.
+        hidden = hide_mixed(~np.isnan(values), rng, 0.13 + 0.27 * self._density**2)
+        is_spared = rng.random(values.shape, np.float32) < 0.55 * (1 - self._density)
+        hidden &= ~(is_spared & (rng.random((len(values), 1, 1)) < 0.7))
         return Sample.of(self._manifest, Windows(self._drift(values, rng), lengths), hidden)
 
     def _drift(self, values: Floats, rng: np.random.Generator) -> Floats:
         """Moves and tilts some channels, so that at a level it has never seen the network trusts what is near."""
         count, steps, channels = values.shape
-        moved = self._sometimes(0.12, count, rng) & (rng.random((count, 1, channels)) < max(0.2, 1.5 / channels))
+        moved = self._sometimes(0.02 + 0.1 * self._density, count, rng) & (
+            rng.random((count, 1, channels)) < max(0.2, 1.5 / channels)
+        )
         level, tilt = rng.uniform(-4, 4, (2, count, 1, channels))
         drift = level + tilt * rng.random((count, 1, 1)) ** 2 * np.linspace(-1, 1, steps)[:, None]
         return np.where(moved, values + drift, values).astype(np.float32)

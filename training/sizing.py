@@ -100,7 +100,11 @@ def default_batch(manifest: Manifest) -> int:
         return int(np.clip(256 // manifest.graph_channels, 8, 64))
     if manifest.task == "classify" or manifest.signature.channels == "apart":
         return int(np.clip(64_000 // cells, 8, 64))
-    return int(np.clip(min(32_000 // cells, 2048 // manifest.window), 4, 64)) if manifest.task == "impute" else 16
+    if manifest.task != "impute":
+        return 16
+    # The optimiser's step costs the same for any batch, and with wide layers more than a small batch does.
+    worth_a_step = min(manifest.config.get("mixing", 0) // 16, 128_000 // cells)
+    return int(np.clip(max(min(32_000 // cells, 2048 // manifest.window), worth_a_step), 4, 64))
 
 
 def _default_window(dataset: Dataset, train: list[Series], task: Task, periods: tuple[int, ...], horizon: int) -> int:
@@ -127,6 +131,8 @@ def _uasa_sizes(task: Task, channels: int, window: int, readings: int) -> dict[s
     large = task == "impute" and readings > 500_000
     blocks = -(-window // 8)
     return {
+        "layout": "steps" if large else "dense",
+        "cell_mixing": 8 if large else 0,
         "width": int(np.clip(64 // channels, 4, 4 if task == "forecast" else 16)) // 4 * 4,
         "mixing": int(np.clip(4 * channels // 32 * 32 + 32, 128, 256)) if large else 64,
         "layers": 4 if task == "impute" else 2,

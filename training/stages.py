@@ -31,6 +31,7 @@ _FIRST_SHARE = 0.8
 _POOL_CELLS = 500_000
 _OUTLOOK_BATCH, _OUTLOOK_POOL = 128, 30_000
 _USES = 4
+_COOLS_FROM = 2500  # steps
 _VALIDATION_BATCHES = 12
 
 
@@ -109,9 +110,9 @@ class Stages:
         training = Sampler(self._parts.train, planned, self._labels_vary, augment=True)
         validation = Sampler(self._parts.validation, planned, self._labels_vary, augment=False)
         objective = Objective(planned, self._loss, self._device, training.class_boost)
-        return Course(
-            objective, training, validation, self._fitting.batch or default_batch(planned), self._fitting, self._rng
-        )
+        batch = self._fitting.batch or default_batch(planned)
+        course = Course(objective, training, validation, batch, self._fitting, self._rng)
+        return course._replace(cools_from=_COOLS_FROM) if task == "impute" else course
 
     def _with_outlooks(self) -> Course:
         manifest, batch = self._manifest, self._fitting.batch or _OUTLOOK_BATCH
