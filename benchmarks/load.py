@@ -24,7 +24,9 @@ _SCRIPT = """
 local requests, turn = {}, 0
 function init(files)
   for _, file in ipairs(files) do
-    table.insert(requests, io.open(file, "rb"):read("*a"))
+    local opened = io.open(file, "rb")
+    table.insert(requests, opened:read("*a"))
+    opened:close() -- wrk cannot watch a socket whose descriptor is far above its number of connections
   end
 end
 function request()
@@ -32,7 +34,7 @@ function request()
   return requests[turn]
 end
 function done(summary)
-  local failed = summary.errors.status + summary.errors.timeout + summary.errors.read
+  local failed = summary.errors.connect + summary.errors.status + summary.errors.timeout + summary.errors.read
   print(summary.requests / summary.duration * 1e6, failed)
 end
 """
