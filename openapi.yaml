@@ -2,7 +2,7 @@ openapi: 3.1.0
 info:
   title: gapcast
   summary: Imputes, classifies and forecasts time series with gaps.
-  version: 0.1.0
+  version: 0.2.0
 paths:
   /impute:
     post:
