@@ -29,7 +29,7 @@ def test_each_series_keeps_its_own_step_and_a_note_gives_it():
         ("1bd", 15),
         ("1mo", 8),
     ]
-    assert found.notes[0].endswith("1d for 0; 1h for 1; 1bd for 2; 1mo for 3")
+    assert found.notes[0].endswith("1d for 0; 1h for 1; 1bd for 2; 1mo for 3.")
 
 
 @pytest.mark.parametrize("steps", [[0, 2, 4], [0, 2, 4, 9, 11, 18], [3]])
