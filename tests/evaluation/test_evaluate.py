@@ -24,8 +24,9 @@ def test_an_imputer_beats_linear_interpolation_and_its_intervals_cover(evaluate,
     report = evaluate("weather", generated.weather(seed=1), "--passes", passes, "--level", level)
     for scores in report["scores"].values():
         assert scores["mae"]["model"] < 0.75 * scores["mae"]["baseline"]
+    by_chance = 0.2 * (level * (1 - level)) ** 0.5  # so small a calibration part moves it by this much between seeds
     for channel in ("temp", "load"):
-        assert report["coverage"]["groups"]["channel"][channel]["covered"] == pytest.approx(level, abs=0.06)
+        assert report["coverage"]["groups"]["channel"][channel]["covered"] == pytest.approx(level, abs=by_chance)
 
 
 def test_a_classifier_beats_the_majority_class(evaluate):
