@@ -70,7 +70,9 @@ def widest_bands(evaluation: Evaluation) -> Listing:
 
 
 def thresholds(evaluation: Evaluation) -> Iterator[Listing]:
-    for name, own in list(evaluation.thresholds.items())[:_MOST_CLASSES]:
+    """Of the classes that the file has cases of."""
+    present = [(name, own) for name, own in evaluation.thresholds.items() if own[0].recall is not None]
+    for name, own in present[:_MOST_CLASSES]:
         rows = [
             [f"{each.threshold:.2f}", _shown(each.precision, ".1%"), _shown(each.recall, ".1%"), f"{each.flagged:,}"]
             for each in own

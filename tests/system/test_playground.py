@@ -242,7 +242,7 @@ def test_a_refusal_points_at_the_control_that_settles_it_and_names_no_option(pag
     settled(page)
     page.click("#notes >> text=Shared steps: sum")
     settled(page)
-    assert drawn(page, "y")["observed"][0] == two.group_by("time").sum().sort("time")["sales"][0]
+    assert drawn(page, "y")["observed"][0] == two.group_by("time").agg(pl.sum("sales")).sort("time")["sales"][0]
 
     upload("days.csv", "day,v\n01/02/2025,1\n02/02/2025,2\n04/02/2025,4\n")
     assert page.locator("[name=time_format][aria-invalid=true]").is_visible()
